@@ -1,0 +1,5 @@
+"""Networks, losses, replay, rollouts and one update step per family.
+
+An observation is uint8 (3 · frame_stack, H, W), oldest frame first. Augmentations and encoders take it as float in
+[0, 1]. Continuous actions lie in [−1, 1] until they reach the env.
+"""

@@ -1,0 +1,76 @@
+"""From settings to networks and an agent of the right family."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import nn
+
+from shiftlab.agents.actions import Actions
+from shiftlab.agents.base import Agent, Pictures
+from shiftlab.agents.hardware import torch_rng
+from shiftlab.agents.ppo import PpoAgent
+from shiftlab.agents.ppo_networks import DomainCritic, PpoPolicy
+from shiftlab.agents.rollouts import Act
+from shiftlab.agents.sac import SacAgent
+from shiftlab.agents.sac_networks import SacCritics, SacPolicy
+from shiftlab.seeding import derive_seed
+from shiftlab.settings.consistency import refuse_discrete
+from shiftlab.settings.schema import Settings
+
+PolicyNetwork = SacPolicy | PpoPolicy
+
+
+@contextmanager
+def seeded_init(seed: int, stream: str) -> Iterator[None]:
+    """Layers initialise from torch's global generator, so borrow it and hand it back unchanged."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(derive_seed(seed, stream))
+        yield
+
+
+def build_policy(settings: Settings, actions: Actions) -> PolicyNetwork:
+    shape = (settings.observation_shape[0], settings.observation.size, settings.observation.size)
+    if actions.choices:
+        refuse_discrete(settings)
+    policy: PolicyNetwork
+    with seeded_init(settings.seed, "policy"):
+        if settings.ppo:
+            policy = PpoPolicy(shape, actions, settings.ppo)
+        else:
+            assert settings.sac
+            policy = SacPolicy(shape, actions.size, settings.sac)
+    policy.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return policy
+
+
+def build_critics(settings: Settings, policy: PolicyNetwork, actions: Actions) -> nn.Module:
+    with seeded_init(settings.seed, "critics"):
+        if settings.sac:
+            return SacCritics(policy.encoder, actions.size, settings.sac)
+        if settings.algorithm == "wappo" and settings.alignment and settings.alignment.estimator == "critic":
+            return DomainCritic(policy.encoder.stem_width, settings.alignment)
+    return nn.Module()
+
+
+def build_agent(
+    settings: Settings, policy: PolicyNetwork, critics: nn.Module, actions: Actions, pictures: Pictures
+) -> Agent:
+    if isinstance(policy, PpoPolicy):
+        return PpoAgent(settings, policy, critics, pictures)
+    assert isinstance(critics, SacCritics)
+    return SacAgent(settings, policy, critics, actions.size, pictures)
+
+
+def exploring(policy: nn.Module, seed: int, first_lane: int = 0) -> Act:
+    """A network as a collector's actor."""
+    device = next(policy.parameters()).device
+
+    @torch.no_grad()
+    def act(observations: np.ndarray, step: int) -> dict[str, np.ndarray]:
+        generator = torch_rng(device, seed, "exploration", first_lane, step)
+        outputs = policy(torch.from_numpy(observations).to(device, non_blocking=True), generator)
+        return {name: output.cpu().numpy() for name, output in outputs.items()}
+
+    return act

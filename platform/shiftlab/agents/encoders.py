@@ -1,0 +1,113 @@
+"""Convolutional encoders: float images in, flat features out."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from shiftlab.augment.layout import channels_last
+from shiftlab.settings.schema import Convolutions
+
+
+def to_float(observations: Tensor) -> Tensor:
+    return observations.float().mul_(1 / 255)
+
+
+class Encoder(nn.Module):
+    """`stem` gives the features that WAPPO aligns, and `body` goes on from them."""
+
+    def __init__(self, stem: nn.Module, body: nn.Module, input_shape: tuple[int, ...], center: bool = False) -> None:
+        super().__init__()
+        self.stem, self.body, self.center = stem, body, center
+        self.bf16 = False
+        with torch.no_grad():
+            blank = torch.zeros(1, *input_shape)
+            self.stem_width, self.width = self.early_features(blank).shape[1], self(blank).shape[1]
+
+    def autocast(self, like: Tensor) -> torch.autocast:
+        return torch.autocast(like.device.type, torch.bfloat16, enabled=self.bf16)
+
+    def _stem(self, images: Tensor) -> Tensor:
+        images = channels_last(images)
+        return self.stem(images.sub_(0.5).mul_(4) if self.center else images)
+
+    def early_features(self, images: Tensor) -> Tensor:
+        with self.autocast(images):
+            return _flatten(self._stem(images)).float().tanh()
+
+    def forward(self, images: Tensor) -> Tensor:
+        with self.autocast(images):
+            return _flatten(self.body(self._stem(images)))
+
+
+def _flatten(maps: Tensor) -> Tensor:
+    return maps.permute(0, 2, 3, 1).flatten(1)  # no copy, as the maps are channels-last
+
+
+class _MotionConv(nn.Conv2d):
+    """Sees the newest frame, and in place of each older one its scaled change to the next.
+
+    A still background then drops out of most channels. The mixing is linear, so it is applied to the kernel.
+    """
+
+    mixing: Tensor
+
+    def __init__(self, channels: int, filters: int, kernel: int, stride: int, gain: float) -> None:
+        super().__init__(channels, filters, kernel, stride)
+        mixing = torch.eye(channels)
+        mixing[:-3] = gain * (mixing[3:] - mixing[:-3])
+        self.register_buffer("mixing", mixing, persistent=False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        with torch.autocast(images.device.type, enabled=False):
+            kernel = (self.weight.permute(0, 2, 3, 1) @ self.mixing).permute(0, 3, 1, 2)
+        return F.conv2d(images, kernel, self.bias, self.stride)
+
+
+def plain_encoder(
+    input_shape: tuple[int, ...],
+    convolutions: Convolutions,
+    activation: type[nn.ReLU | nn.LeakyReLU],
+    center: bool,
+    motion_gain: float = 0.0,
+) -> Encoder:
+    """Unpadded convolutions with an activation between them, but none after the last."""
+    layers: list[nn.Module] = []
+    channels = input_shape[0]
+    for filters, kernel, stride in convolutions:
+        layers += [activation(inplace=True), nn.Conv2d(channels, filters, kernel, stride)]
+        channels = filters
+    stem = _MotionConv(input_shape[0], *convolutions[0], motion_gain) if motion_gain else layers[1]
+    return Encoder(stem, nn.Sequential(*layers[2:]), input_shape, center)
+
+
+class _Residual(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.first, self.second = (nn.Conv2d(channels, channels, 3, padding=1) for _ in range(2))
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return self.second(F.leaky_relu_(self.first(F.leaky_relu(maps)))).add_(maps)
+
+
+def impala_encoder(input_shape: tuple[int, ...], stages: tuple[int, ...]) -> Encoder:
+    """IMPALA's network (Espeholt et al., 2018) with Leaky ReLU. The stem is its first stage."""
+    blocks = [
+        nn.Sequential(nn.Conv2d(before, after, 3, padding=1), nn.MaxPool2d(3, 2, 1), _Residual(after), _Residual(after))
+        for before, after in zip((input_shape[0], *stages), stages, strict=False)
+    ]
+    return Encoder(blocks[0], nn.Sequential(*blocks[1:]), input_shape)
+
+
+def init_orthogonal(module: nn.Module) -> None:
+    """Orthogonal linear layers, delta-orthogonal convolutions (Xiao et al., 2018), zero biases."""
+    for layer in module.modules():
+        if isinstance(layer, nn.Linear):
+            nn.init.orthogonal_(layer.weight)
+        elif isinstance(layer, nn.Conv2d):
+            middle = layer.kernel_size[0] // 2
+            nn.init.zeros_(layer.weight)
+            with torch.no_grad():
+                tap = layer.weight[:, :, middle, middle]
+                tap.copy_(nn.init.orthogonal_(torch.empty(tap.shape), nn.init.calculate_gain("relu")))
+        if isinstance(layer, nn.Linear | nn.Conv2d) and layer.bias is not None:
+            nn.init.zeros_(layer.bias)

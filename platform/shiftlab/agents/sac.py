@@ -1,0 +1,143 @@
+"""The one update step of SAC, RAD, DrQ, SVEA and SADA. They differ only in their views (views.py)."""
+
+import torch
+from torch import Tensor, nn
+
+from shiftlab.agents.base import Agent, Pictures
+from shiftlab.agents.replay import Batch, Replay
+from shiftlab.agents.rollouts import Segment
+from shiftlab.agents.sac_networks import SacCritics, SacPolicy
+from shiftlab.agents.views import Views, make_views
+from shiftlab.seeding import numpy_rng
+from shiftlab.settings.footprint import replay_capacity
+from shiftlab.settings.schema import Settings
+
+UPDATES_PER_CALL = 8  # the burst after warm-up comes in pieces, so that progress and checkpoints go on
+
+
+def soft_target(rewards: Tensor, discounts: Tensor, next_q: Tensor, next_log_probs: Tensor, alpha: Tensor) -> Tensor:
+    """y = r + γ · (min(Q₁′, Q₂′) − α · log π(a′ | o′))."""
+    return rewards + discounts * (next_q.amin(0) - alpha * next_log_probs)
+
+
+def critic_loss(q: Tensor, targets: Tensor) -> Tensor:
+    """The two heads' mean squared errors, summed. Over two views, the mean is SVEA's ½·E(weak) + ½·E(strong)."""
+    return (q - targets).square().mean(1).sum()
+
+
+def actor_loss(q: Tensor, log_probs: Tensor, alpha: Tensor) -> Tensor:
+    """E[α · log π(a | o) − min(Q₁, Q₂)]."""
+    return (alpha * log_probs - q.amin(0)).mean()
+
+
+def temperature_loss(alpha: Tensor, entropy: Tensor, action_size: int) -> Tensor:
+    """α · (H − H*), with target entropy H* = −dim(action)."""
+    return alpha * (entropy + action_size)
+
+
+class SacAgent(Agent):
+    replay: Replay
+
+    def __init__(
+        self, settings: Settings, policy: SacPolicy, critics: SacCritics, action_size: int, pictures: Pictures
+    ) -> None:
+        super().__init__(settings, policy, critics, pictures)
+        assert settings.sac
+        self.sac, self.policy, self.critics = settings.sac, policy, critics
+        self.replay = Replay(
+            replay_capacity(settings), settings.observation_shape, action_size, settings.num_envs, self.device
+        )
+        rate = self.sac.learning_rate
+        self._actor_side = [*policy.actor.parameters(), critics.log_temperature]
+        self.optimizers = {
+            "critic": torch.optim.Adam([*policy.encoder.parameters(), *critics.critic.parameters()], rate, fused=True),
+            "actor": torch.optim.Adam(policy.actor.parameters(), rate, fused=True),
+            "temperature": torch.optim.Adam(
+                [critics.log_temperature], self.sac.temperature_rate, betas=(0.5, 0.999), fused=True
+            ),
+        }
+
+    @property
+    def acts_randomly(self) -> bool:
+        return self.agent_steps < self.settings.warmup_steps
+
+    def _updates_owed(self) -> int:
+        return 0 if self.acts_randomly else int(self.agent_steps * self.sac.updates_per_step) - self.updates
+
+    def steps_wanted(self) -> int:
+        return 0 if self._updates_owed() > 0 else 1
+
+    def learn(self, segment: Segment | None) -> None:
+        if segment is not None:
+            self.replay.add(segment)
+            self.agent_steps += segment.rewards.size
+        for _ in range(min(self._updates_owed(), UPDATES_PER_CALL)):
+            rng = numpy_rng(self.settings.seed, "replay", self.updates)
+            self.update(self.replay.sample(self.sac.batch_size, self.sac.n_step, self.sac.discount, rng))
+
+    def update(self, batch: Batch) -> None:
+        count = len(batch.actions)
+        views = make_views(
+            self.settings,
+            batch,
+            self.updates,
+            self.pictures.overlay,
+            lambda: self.draw_pictures("target", count)[:, -3:],
+        )
+        features = self._update_critic(views)
+        if self.updates % self.sac.actor_every == 0:
+            self._update_actor(features, views)
+            self._update_targets()
+        self.updates += 1
+
+    @torch.no_grad()
+    def _targets(self, batch: Batch) -> Tensor:
+        features = self.policy.encoder(batch.next_observations)
+        actions, log_probs = self.policy.actor.sample(features, self.rng("next action"))
+        if self.critics.target_encoder is not None:
+            features = self.critics.target_encoder(batch.next_observations)
+        next_q = self.critics.target_critic(features, actions)
+        return soft_target(batch.rewards, batch.discounts, next_q, log_probs, self.critics.log_temperature.exp())
+
+    def _update_critic(self, views: Views) -> Tensor:
+        """Returns the detached features, weak views first, for the actor to reuse."""
+        actions, targets = views.batch.actions, self._targets(views.batch)
+        features = self.policy.encoder(views.batch.observations)
+        if views.strong is not None:
+            features = torch.cat([features, self.policy.encoder(views.strong)])
+            actions, targets = (torch.cat([label, label[views.strong_labels]]) for label in (actions, targets))
+        q = self.critics.critic(features, actions)
+        loss = critic_loss(q, targets)
+        self.optimizers["critic"].zero_grad()
+        loss.backward()
+        self.optimizers["critic"].step()
+        self.note(critic_loss=loss, q=q.detach().mean())
+        return features.detach()
+
+    def _update_actor(self, features: Tensor, views: Views) -> None:
+        count, action_size = views.batch.actions.shape
+        with torch.no_grad():
+            scored_at = self.critics.critic.projection(features[:count])
+        if self.settings.algorithm == "sada":  # acts on both views, and is scored at the clean one
+            scored_at = torch.cat([scored_at, scored_at[views.strong_labels]])
+        actions, log_probs = self.policy.actor.sample(features[: len(scored_at)], self.rng("action"))
+        alpha, entropy = self.critics.log_temperature.exp(), -log_probs[:count].detach().mean()
+        loss = actor_loss(self.critics.critic.heads(scored_at, actions), log_probs, alpha.detach())
+        for name in ("actor", "temperature"):
+            self.optimizers[name].zero_grad()
+        (loss + temperature_loss(alpha, entropy, action_size)).backward(inputs=self._actor_side)
+        for name in ("actor", "temperature"):
+            self.optimizers[name].step()
+        self.note(actor_loss=loss, temperature=alpha, entropy=entropy)
+
+    @torch.no_grad()
+    def _update_targets(self) -> None:
+        online, target = self.critics.critic, self.critics.target_critic
+        _follow(target.heads, online.heads, self.sac.target_rate)
+        _follow(target.projection, online.projection, self.sac.encoder_target_rate)
+        if self.critics.target_encoder is not None:
+            _follow(self.critics.target_encoder, self.policy.encoder, self.sac.encoder_target_rate)
+
+
+def _follow(target: nn.Module, online: nn.Module, rate: float) -> None:
+    torch._foreach_lerp_(list(target.parameters()), list(online.parameters()), rate)

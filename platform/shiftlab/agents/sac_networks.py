@@ -1,0 +1,121 @@
+"""The SAC family's actor and twin critic, over one shared encoder."""
+
+import copy
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from shiftlab.agents.encoders import Encoder, init_orthogonal, plain_encoder, to_float
+from shiftlab.augment import center_crop
+from shiftlab.settings.schema import Sac
+
+LOG_STD_MIN, LOG_STD_MAX = -10.0, 2.0
+
+
+class Projection(nn.Module):
+    """Linear, LayerNorm, tanh. Precision changes here: the product runs in the features' type, the rest in fp32."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.linear, self.norm = nn.Linear(inputs, outputs), nn.LayerNorm(outputs)
+
+    def forward(self, features: Tensor) -> Tensor:
+        projected = F.linear(features, self.linear.weight.to(features.dtype)) + self.linear.bias
+        return self.norm(projected).tanh()
+
+
+class Actor(nn.Module):
+    def __init__(self, features: int, action_size: int, sac: Sac) -> None:
+        super().__init__()
+        self.projection = Projection(features, sac.projection)
+        self.head = nn.Sequential(
+            nn.Linear(sac.projection, sac.hidden),
+            nn.ReLU(inplace=True),
+            nn.Linear(sac.hidden, sac.hidden),
+            nn.ReLU(inplace=True),
+            nn.Linear(sac.hidden, 2 * action_size),
+        )
+        init_orthogonal(self)
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Mean and log standard deviation before the tanh."""
+        mean, spread = self.head(self.projection(features)).chunk(2, dim=-1)
+        return mean, LOG_STD_MIN + (LOG_STD_MAX - LOG_STD_MIN) / 2 * (spread.tanh() + 1)
+
+    def sample(self, features: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        """a = tanh(u) with u ~ N(μ, σ), and log π(a) = log N(u) − Σ log(1 − a²)."""
+        mean, log_std = self(features)
+        noise = torch.randn(mean.shape, generator=generator, device=mean.device)
+        raw = torch.addcmul(mean, noise, log_std.exp())
+        log_slope = 2 * (math.log(2) - raw - F.softplus(-2 * raw))
+        return raw.tanh(), -(0.5 * (noise.square() + math.log(2 * math.pi)) + log_std + log_slope).sum(-1)
+
+
+class TwinHeads(nn.Module):
+    """Two Q heads whose weights are stacked, so that each layer of both is one batched product."""
+
+    def __init__(self, inputs: int, hidden: int, layer_norm: bool) -> None:
+        super().__init__()
+        shapes = [(inputs, hidden), (hidden, hidden), (hidden, 1)]
+        self.weights = nn.ParameterList(
+            torch.stack([nn.init.orthogonal_(torch.empty(shape)) for _ in range(2)]) for shape in shapes
+        )
+        self.biases = nn.ParameterList(torch.zeros(2, 1, outputs) for _, outputs in shapes)
+        self.layer_norm = layer_norm
+
+    def forward(self, projected: Tensor, actions: Tensor) -> Tensor:
+        """(2, N) values."""
+        hidden = torch.cat([projected, actions], dim=-1).expand(2, -1, -1)
+        *inner, (last_weight, last_bias) = zip(self.weights, self.biases, strict=True)
+        for weight, bias in inner:
+            hidden = torch.baddbmm(bias, hidden, weight)
+            hidden = (F.layer_norm(hidden, hidden.shape[-1:]) if self.layer_norm else hidden).relu()
+        return torch.baddbmm(last_bias, hidden, last_weight).squeeze(-1)
+
+
+class Critic(nn.Module):
+    def __init__(self, features: int, action_size: int, sac: Sac) -> None:
+        super().__init__()
+        self.projection = Projection(features, sac.projection)
+        self.heads = TwinHeads(sac.projection + action_size, sac.hidden, sac.layer_norm)
+        init_orthogonal(self.projection)
+
+    def forward(self, features: Tensor, actions: Tensor) -> Tensor:
+        return self.heads(self.projection(features), actions)
+
+
+class SacPolicy(nn.Module):
+    """All that acting needs."""
+
+    def __init__(self, input_shape: tuple[int, int, int], action_size: int, sac: Sac) -> None:
+        super().__init__()
+        self.size = input_shape[-1]
+        self.encoder = plain_encoder(input_shape, sac.convolutions, nn.ReLU, sac.center_pixels, sac.motion_gain)
+        if not sac.center_pixels:
+            init_orthogonal(self.encoder)
+        self.actor = Actor(self.encoder.width, action_size, sac)
+
+    def _encode(self, observations: Tensor) -> Tensor:
+        return self.encoder(to_float(center_crop(observations, self.size)))
+
+    def features(self, observations: Tensor) -> Tensor:
+        return self.actor.projection(self._encode(observations))
+
+    def forward(self, observations: Tensor, generator: torch.Generator | None = None) -> dict[str, Tensor]:
+        """Sampled actions or, with no generator, the mean action."""
+        features = self._encode(observations)
+        actions = self.actor.sample(features, generator)[0] if generator else self.actor(features)[0].tanh()
+        return {"actions": actions}
+
+
+class SacCritics(nn.Module):
+    """All that only the learner needs."""
+
+    def __init__(self, encoder: Encoder, action_size: int, sac: Sac) -> None:
+        super().__init__()
+        self.critic = Critic(encoder.width, action_size, sac)
+        self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)
+        self.target_encoder = copy.deepcopy(encoder).requires_grad_(False) if sac.target_encoder else None
+        self.log_temperature = nn.Parameter(torch.tensor(math.log(sac.temperature)))

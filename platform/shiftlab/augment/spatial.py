@@ -1,0 +1,28 @@
+"""The weak augmentations. They only move pixels, so they run on uint8."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+def random_crop(images: Tensor, height: int, width: int, generator: torch.Generator) -> Tensor:
+    """One window per sample, at a uniform whole offset."""
+    count, channels, full_height, full_width = images.shape
+    device = images.device
+    top = torch.randint(full_height - height + 1, (count, 1, 1), generator=generator, device=device)
+    left = torch.randint(full_width - width + 1, (count, 1, 1), generator=generator, device=device)
+    planes = torch.arange(count * channels, device=device).view(count, channels, 1)
+    starts = (planes * full_height + top) * full_width + left + torch.arange(height, device=device) * full_width
+    # Selecting from all runs of `width` pixels copies whole rows, where indexing would copy pixel by pixel.
+    runs = images.reshape(-1).unfold(0, width, 1)
+    return runs.index_select(0, starts.flatten()).view(count, channels, height, width)
+
+
+def random_shift(images: Tensor, padding: int, generator: torch.Generator) -> Tensor:
+    """DrQ's shift: replicate the border, then crop back to size."""
+    return random_crop(F.pad(images, [padding] * 4, mode="replicate"), images.shape[2], images.shape[3], generator)
+
+
+def center_crop(images: Tensor, size: int) -> Tensor:
+    top, left = (images.shape[2] - size) // 2, (images.shape[3] - size) // 2
+    return images[:, :, top : top + size, left : left + size]

@@ -1,0 +1,108 @@
+"""Spectrum Random Masking (Huang et al., NeurIPS 2022)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from shiftlab.frequencies import ring_bins
+from shiftlab.settings.schema import Srm, bounds
+
+
+def spectrum_mask(images: Tensor, r1: float, r2: float, fill: Tensor | None = None, shape: str = "circle") -> Tensor:
+    """out = o + IFFT(ring · FFT(Z − o)), per channel and not clamped.
+
+    The ring is r1 ≤ d ≤ r2 in cycles per pixel. Z is `fill`, which broadcasts to `images`, or zero.
+    """
+    if not 0 <= r1 < r2 <= 0.5:
+        raise ValueError(f"Radii must satisfy 0 ≤ r1 < r2 ≤ 0.5, but r1={r1} and r2={r2}.")
+    if images.ndim != 4 or not images.is_floating_point():
+        raise ValueError(f"Images must be float (N, C, H, W), but are {images.dtype} {tuple(images.shape)}.")
+    return _replace_ring(images, fill, ring_bins(images.shape[2], images.shape[3], r1, r2, shape))
+
+
+@lru_cache(maxsize=16)
+def _hartley_basis(size: int) -> np.ndarray:
+    angles = 2 * np.pi * np.outer(np.arange(size), np.arange(size)) / size
+    return (np.cos(angles) + np.sin(angles)) / np.sqrt(size)
+
+
+def _replace_ring(images: Tensor, fill: Tensor | None, ring: np.ndarray) -> Tensor:
+    """A ring is even along each axis, so it masks the real Hartley transform just as it masks the Fourier one.
+
+    As four matrix products over only the frequencies that the ring touches, that is several times faster than
+    complex FFTs at the sizes that agents see.
+    """
+    if not ring.any() or not images.numel():
+        return images.clone()
+    exact = images.to(torch.promote_types(images.dtype, torch.float32))
+    (height, width), rows, columns = ring.shape, ring.any(axis=1), ring.any(axis=0)
+    vertical, horizontal, kept = (
+        torch.from_numpy(array).to(exact.device, exact.dtype, non_blocking=True)
+        for array in (_hartley_basis(height)[rows], _hartley_basis(width)[columns], ring[rows][:, columns].T.copy())
+    )
+    lines = (exact if fill is None else exact - fill).reshape(-1, width)
+    spectrum = (horizontal @ lines.T).view(len(horizontal), -1, height) @ vertical.T
+    in_ring = (spectrum.mul_(kept[:, None]) @ vertical).flatten(1)
+    return torch.addmm(exact.reshape(-1, width), in_ring.T, horizontal, alpha=-1).view(images.shape).to(images.dtype)
+
+
+def draw_radii(srm: Srm, rng: np.random.Generator) -> tuple[float, float]:
+    """r1 first, then r2 above it, as in the paper's Algorithm 1."""
+    (low1, high1), (low2, high2) = bounds(srm.r1), bounds(srm.r2)
+    r1 = rng.uniform(low1, min(high1, high2))
+    if srm.width is not None:
+        return r1, min(r1 + rng.uniform(*bounds(srm.width)), 0.5)
+    return r1, rng.uniform(max(low2, r1), high2)
+
+
+@dataclass(frozen=True)
+class Mask:
+    """One batch's ring and what fills it. Applied to o and to o′, it treats both alike."""
+
+    ring: np.ndarray
+    picture: Tensor | None = None  # fills every frame of its sample
+    partner: Tensor | None = None
+    label_source: Tensor | None = None  # set where the swap rule fires
+
+    def __call__(self, images: Tensor) -> Tensor:
+        if self.picture is not None:
+            frames = images.unflatten(1, (-1, self.picture.shape[1]))
+            return _replace_ring(frames, self.picture[:, None], self.ring).flatten(1, 2)
+        return _replace_ring(images, None if self.partner is None else images.index_select(0, self.partner), self.ring)
+
+
+def draw_mask(
+    srm: Srm,
+    images: Tensor,
+    rng: np.random.Generator,
+    target_pictures: Callable[[], Tensor] | None = None,
+) -> Mask | None:
+    """The mask for a batch shaped like `images`, or None where the coin leaves it alone.
+
+    Choices are drawn on the host, so that no branch waits for the device.
+    """
+    if rng.random() >= srm.probability:
+        return None
+    count, channels, height, width = images.shape
+    r1, r2 = draw_radii(srm, rng)
+    ring = ring_bins(height, width, r1, r2, srm.shape)
+    strategy = srm.strategy[rng.integers(len(srm.strategy))]
+    if strategy == "erase":
+        return Mask(ring)
+    if strategy == "noise":
+        generator = torch.Generator(images.device).manual_seed(int(rng.integers(2**63)))
+        frame_channels = 3 if channels % 3 == 0 else channels
+        return Mask(ring, torch.rand(count, frame_channels, height, width, generator=generator, device=images.device))
+    if srm.swap_from == "target":
+        assert target_pictures is not None
+        return Mask(ring, target_pictures())
+    if count == 1:
+        return None  # nobody to swap with
+    others = (np.arange(count) + rng.integers(1, count, count)) % count
+    partner = torch.from_numpy(others).to(images.device, non_blocking=True)
+    share = r2**2 - r1**2 if srm.swap_measure == "radii" else ring.mean()
+    return Mask(ring, partner=partner, label_source=partner if share > 0.5 else None)

@@ -1,0 +1,42 @@
+"""The strong augmentations of SVEA and SADA. Each treats all RGB frames of a stack alike."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from shiftlab.augment.layout import channels_last
+
+
+def random_conv(images: Tensor, generator: torch.Generator) -> Tensor:
+    """sigmoid(K ∗ o), with one N(0, 1) 3×3 kernel K from RGB to RGB per sample."""
+    count, channels, height, width = images.shape
+    kernels = torch.randn(count * 3, 3, 3, 3, generator=generator, device=images.device)
+    # Frames become the batch and samples the groups, so that one convolution serves them all.
+    frames = images.unflatten(1, (-1, 3)).transpose(0, 1).flatten(1, 2)
+    mixed = F.conv2d(channels_last(F.pad(frames, [1] * 4, mode="replicate")), kernels, groups=count).sigmoid_()
+    return mixed.unflatten(1, (count, 3)).transpose(0, 1).reshape(count, channels, height, width)
+
+
+def random_overlay(images: Tensor, pictures: Tensor, generator: torch.Generator) -> Tensor:
+    """An equal blend with one of the uint8 `pictures` (M, 3, H, W) per sample."""
+    chosen = torch.randint(len(pictures), (len(images),), generator=generator, device=images.device)
+    overlays = pictures.index_select(0, chosen) / 255
+    return images.unflatten(1, (-1, 3)).lerp(overlays[:, None], 0.5).flatten(1, 2)
+
+
+def procedural_pictures(count: int, size: int, generator: torch.Generator) -> Tensor:
+    """Stand-ins for photos: "dead leaves", overlapping shaded boxes of all scales. No test domain draws these."""
+
+    def uniform(*shape: int) -> Tensor:
+        return torch.rand(count, *shape, generator=generator)
+
+    axis = torch.linspace(0, 1, size)
+    leaves = 24
+    topmost = torch.zeros(count, size, size, dtype=torch.uint8)
+    for leaf in range(1, leaves):
+        spans = (axis - uniform(2, 1)).abs() < (0.2 + uniform(2, 1)) * 0.6 / leaf**0.6
+        topmost.masked_fill_(spans[:, 0, :, None] & spans[:, 1, None, :], leaf)
+    colours = uniform(1, leaves).lerp(uniform(3, leaves), 0.6)
+    flat = colours.gather(2, topmost.flatten(1).long()[:, None].expand(-1, 3, -1)).unflatten(2, (size, size))
+    shading = F.interpolate(uniform(3, 4, 4) * 0.4 - 0.2, size=size, mode="bilinear")
+    return flat.add_(shading).clamp_(0, 1).mul_(255).byte()

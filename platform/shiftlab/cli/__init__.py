@@ -1,0 +1,1 @@
+"""The `shiftlab` command. Each command imports what it needs when it runs, so that `--help` is quick."""

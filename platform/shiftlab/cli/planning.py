@@ -1,0 +1,78 @@
+"""What `shiftlab plan` prints."""
+
+from dataclasses import asdict
+from typing import Any
+
+from shiftlab.cli.terminal import print_rows, say
+from shiftlab.frequencies import ring_bins
+from shiftlab.settings.departures import departures, shown
+from shiftlab.settings.footprint import disk_bytes, memory_bytes
+from shiftlab.settings.schema import Settings
+from shiftlab.store.records import cell_label
+from shiftlab.sweep.capacity import gib
+from shiftlab.sweep.grid import Plan
+
+MAX_ROWS = 60
+
+
+def masked_share(settings: Settings) -> float | None:
+    """Of the frequency bins, where the ring is fixed."""
+    srm, size = settings.srm, settings.observation.size
+    if srm is None or isinstance(srm.r1, tuple):
+        return None
+    outer = srm.r2 if srm.width is None else srm.width
+    if isinstance(outer, tuple):
+        return None
+    return float(
+        ring_bins(size, size, srm.r1, outer if srm.width is None else min(srm.r1 + outer, 0.5), srm.shape).mean()
+    )
+
+
+def plan_as_json(plan: Plan) -> dict[str, Any]:
+    return {
+        "name": plan.spec.name,
+        "dropped_cells": plan.dropped.total(),
+        "memory_bytes_per_trial": max(memory_bytes(trial.settings) for trial in plan.trials),
+        "disk_bytes": sum(disk_bytes(trial.settings) for trial in plan.trials),
+        "trials": [{"arm": trial.arm, "cell": trial.cell, **asdict(trial.settings)} for trial in plan.trials],
+    }
+
+
+def announce(plan: Plan) -> None:
+    say(f"{plan.spec.name}: {len(plan.trials):,} trial(s) in {len(plan.arms)} arm(s)")
+    for arm, count in plan.dropped.items():
+        say(f"Dropped {count} cell(s){f' of {arm}' * bool(arm)} with r1 >= r2.")
+    owners: dict[Settings, str] = {}
+    twins = {(first, t.arm): None for t in plan.trials if (first := owners.setdefault(t.settings, t.arm)) != t.arm}
+    for first, second in list(twins)[:5]:
+        say(f"The arms {first} and {second} have trials with the same settings.")
+
+
+def print_plan(plan: Plan) -> None:
+    announce(plan)
+    cells: dict[tuple[str, str], list[Settings]] = {}
+    for trial in plan.trials:
+        cells.setdefault((trial.arm, cell_label(trial.cell)), []).append(trial.settings)
+    rows = []
+    for (arm, cell), (first, *others) in list(cells.items())[:MAX_ROWS]:
+        share = masked_share(first)
+        masked = "–" if first.srm is None else "drawn" if share is None else f"{share:.1%}"
+        seeds = ", ".join(str(settings.seed) for settings in (first, *others))
+        rows.append([arm + " †" * first.sees_target, cell, first.env, seeds, f"{first.final_frames:,}", masked])
+    print_rows(["Arm", "Cell", "Env", "Seeds", "Frames", "Bins masked"], rows, range(4, 6))
+    if len(cells) > MAX_ROWS:
+        say(f"... and {len(cells) - MAX_ROWS:,} more cells; --json lists all.")
+    if any(trial.settings.sees_target for trial in plan.trials):
+        say("† sees unlabelled observations of its target.")
+    say(f"\nScored on: {', '.join(dict.fromkeys(d for t in plan.trials for d in t.settings.scored_domains))}")
+    say(f"Memory: up to about {gib(max(memory_bytes(settings[0]) for settings in cells.values()))} per running trial")
+    say(f"Disk: about {gib(sum(disk_bytes(settings[0]) * len(settings) for settings in cells.values()))} in all")
+
+    differences: dict[str, tuple[dict[str, None], dict[str, None]]] = {}
+    for first, *_ in cells.values():
+        for key, pair in departures(first).items():
+            for values, value in zip(differences.setdefault(key, ({}, {})), pair, strict=True):
+                values[shown(value)] = None
+    say("\nDifferences from the paper:" if differences else "\nNo differences from the paper.")
+    if differences:
+        print_rows(["Setting", "Here", "Paper"], [[key, *map(" | ".join, pair)] for key, pair in differences.items()])

@@ -1,0 +1,64 @@
+"""The dm_control suite."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from dm_control import suite
+from gymnasium.spaces import Box
+
+from shiftlab.envs.dmc_renderer import Renderer
+from shiftlab.envs.engine import Domain, Engine, Step
+from shiftlab.settings.catalog import DMC_EPISODE_FRAMES
+from shiftlab.settings.schema import Settings
+
+
+class _Lane:
+    def __init__(self, settings: Settings) -> None:
+        # A fixed seed, because lqr draws its model when it loads.
+        env = suite.load(*settings.env.removeprefix("dmc/").split("-"), task_kwargs={"random": 0})
+        self.task, self.physics, self.action_spec = env.task, env.physics, env.action_spec()
+        self.substeps = round(env.control_timestep() / env.physics.timestep())
+        self.renderer = Renderer(env.physics, settings.render_size, settings.observation.render == "fast")
+        self.repeat, self.frames = settings.observation.action_repeat, 0
+
+    def reset(self, seed: int, domain: Domain) -> np.ndarray:
+        self.task.random.seed(seed)
+        with self.physics.reset_context():
+            self.task.initialize_episode(self.physics)
+        self.frames = 0
+        self.renderer.show(domain.scene(seed))
+        return self.renderer.draw()
+
+    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool]:
+        """dm_control's own step, less the state observations, which nobody reads."""
+        reward, terminated = 0.0, False
+        for _ in range(min(self.repeat, DMC_EPISODE_FRAMES - self.frames)):
+            self.task.before_step(action, self.physics)
+            self.physics.step(self.substeps)
+            self.task.after_step(self.physics)
+            reward += self.task.get_reward(self.physics)
+            self.frames += 1
+            if terminated := self.task.get_termination(self.physics) is not None:
+                break
+        return self.renderer.draw(), reward, terminated, self.frames == DMC_EPISODE_FRAMES
+
+
+class DmcEngine(Engine):
+    def __init__(self, settings: Settings, count: int) -> None:
+        self.lanes = [_Lane(settings) for _ in range(count)]
+        spec = self.lanes[0].action_spec
+        # lqr's actuators have no limits, which dm_control writes as ±1e10.
+        low, high = (np.where(abs(bound) < 1e9, bound, np.sign(bound)) for bound in (spec.minimum, spec.maximum))
+        self.action_space = Box(low.astype(np.float32), high.astype(np.float32))
+
+    def reset(self, which: np.ndarray, seeds: np.ndarray, domains: Sequence[Domain]) -> np.ndarray:
+        return np.stack([self.lanes[i].reset(int(s), d) for i, s, d in zip(which, seeds, domains, strict=True)])
+
+    def step(self, which: np.ndarray, actions: np.ndarray) -> Step:
+        steps = [self.lanes[lane].step(action) for lane, action in zip(which, actions, strict=True)]
+        frames, rewards, terminated, truncated = map(np.array, zip(*steps, strict=True))
+        return frames, rewards, terminated, truncated
+
+    def close(self) -> None:
+        while self.lanes:
+            self.lanes.pop().physics.free()

@@ -1,0 +1,42 @@
+"""What every simulator offers, and what a domain asks of it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from gymnasium.spaces import Space
+
+from shiftlab.envs.scenes import Scene
+
+Filter = Callable[[np.ndarray], np.ndarray]
+Step = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # frames, rewards, terminated, truncated
+
+
+@dataclass(frozen=True)
+class Domain:
+    """One look. `scene` and `filter` are called with each episode's seed."""
+
+    name: str
+    look: int | None = None
+    all_levels: bool = False
+    scene: Callable[[int], Scene] = lambda seed: Scene()
+    filter: Callable[[int], Filter] | None = None  # applied to each finished frame
+
+
+class Engine(ABC):
+    """A batch of simulators ("lanes"). `which` lists the lanes that a call is for; none resets by itself."""
+
+    action_space: Space
+    replayable = True  # an episode's seed and actions decide it, and any lane can show any domain
+
+    @abstractmethod
+    def reset(self, which: np.ndarray, seeds: np.ndarray, domains: Sequence[Domain]) -> np.ndarray:
+        """The first frames, (len(which), H, W, 3)."""
+
+    @abstractmethod
+    def step(self, which: np.ndarray, actions: np.ndarray) -> Step:
+        """One agent step: each action is repeated, and only the last frame is drawn."""
+
+    def close(self) -> None:
+        return

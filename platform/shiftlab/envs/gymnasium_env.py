@@ -1,0 +1,50 @@
+"""Any env and domain behind Gymnasium's interface."""
+
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from shiftlab.envs.pixel_envs import PixelEnvs
+from shiftlab.settings.resolve import resolve, resolve_domain
+from shiftlab.settings.schema import Settings
+from shiftlab.settings.typed_input import read_settings
+
+_ONLY = np.zeros(1, np.int64)
+
+
+class PixelEnv(gymnasium.Env):
+    def __init__(self, settings: Settings, domain: str = "train", seed: int = 0) -> None:
+        self.envs = PixelEnvs(settings, resolve_domain(domain, settings.env, "domain", Path.cwd()))
+        self.metadata, self.render_mode = {"render_modes": ["rgb_array"], "render_fps": 25}, "rgb_array"
+        self.observation_space = gymnasium.spaces.Box(0, 255, settings.observation_shape, np.uint8)
+        self.action_space = self.envs.action_space
+        self.action_space.seed(seed)
+        self._running = False
+        super().reset(seed=seed)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict]:
+        super().reset(seed=seed)
+        self.envs.reset(_ONLY, self.np_random.integers(2**31, size=1))
+        self._running = True
+        return self.envs.observations[0].copy(), {}
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict]:
+        if not self._running:
+            raise gymnasium.error.ResetNeeded("Call reset() before the first step and after an episode ends.")
+        actions = np.asarray(action, self.action_space.dtype).reshape(1, *self.action_space.shape or ())
+        rewards, terminated, truncated = self.envs.step(_ONLY, actions)
+        self._running = not (terminated[0] or truncated[0])
+        return self.envs.observations[0].copy(), float(rewards[0]), bool(terminated[0]), bool(truncated[0]), {}
+
+    def render(self) -> Any:
+        return self.envs.newest_frames()[0]
+
+    def close(self) -> None:
+        self.envs.close()
+
+
+def make_env(name: str, domain: str = "train", seed: int = 0, **settings: Any) -> PixelEnv:
+    """An env with uint8 observations (3 · frame_stack, H, W). `settings` are a spec's, such as `preset="paper"`."""
+    return PixelEnv(resolve(read_settings({"env": name, "eval.domains": [], **settings})), domain, seed)

@@ -1,0 +1,22 @@
+"""The error that means "the input is wrong", which the command line prints without a traceback."""
+
+import difflib
+import importlib.util
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A spec, file or argument that Shiftlab refuses. The message names the cause and the fix."""
+
+
+def nearest(given: object, valid: Iterable[str]) -> str:
+    """A sentence that names the valid choice closest to `given`."""
+    choices = list(valid)
+    best = difflib.get_close_matches(str(given), choices, n=1, cutoff=0)[0]
+    listing = f" Valid: {', '.join(choices)}." if 1 < len(choices) <= 20 else ""
+    return f"Did you mean {best!r}?{listing}"
+
+
+def require_extra(module: str, extra: str) -> None:
+    if importlib.util.find_spec(module) is None:
+        raise InputError(f"{module} is not installed. In Shiftlab's checkout, run: pip install '.[{extra}]'")

@@ -1,0 +1,1 @@
+"""Trained policies: saving, scoring, adapting and exporting them, with no Ray."""

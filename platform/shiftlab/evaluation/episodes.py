@@ -1,0 +1,93 @@
+"""Paired evaluation: a fixed list of episodes, played to their ends in batches."""
+
+import io
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from shiftlab.agents.actions import Actions
+from shiftlab.agents.hardware import torch_rng
+from shiftlab.envs.domains import describe_domain
+from shiftlab.envs.pixel_envs import PixelEnvs
+from shiftlab.evaluation.policy import Policy
+from shiftlab.seeding import evaluation_episode_seeds, numpy_rng
+from shiftlab.settings.catalog import env_kind
+from shiftlab.settings.schema import Settings
+from shiftlab.store.records import RANDOM_POLICY, Scores, Trial, write_record
+
+_LANES = {"dmc": 5, "procgen": 64, "visual-cartpole": 64, "own": 8}  # a dm_control lane holds a renderer
+CLIP_STEPS = 125
+FEATURE_SAMPLES = 100
+
+
+@dataclass(frozen=True)
+class Played:
+    returns: list[float]
+    opening: np.ndarray  # the first episode's first observations
+    samples: np.ndarray  # observations from across the first batch of episodes
+
+
+def evaluation_envs(settings: Settings, episodes: int) -> PixelEnvs:
+    return PixelEnvs(settings, "train", min(episodes, _LANES[env_kind(settings.env)]))
+
+
+def play(envs: PixelEnvs, act: Callable[[np.ndarray], np.ndarray], seeds: np.ndarray) -> Played:
+    """Every seed's episode is played once and in full, so short episodes count no more than long ones."""
+    lanes = np.arange(len(envs.observations))
+    returns, opening, samples = np.zeros(len(seeds)), [], []
+    for start in range(0, len(seeds), len(lanes)):
+        wave = seeds[start : start + len(lanes)]
+        which = lanes[: len(wave)]
+        # Procgen takes new seeds only when all of its lanes are reset.
+        envs.reset(*((which, wave) if envs.replayable else (lanes, np.resize(wave, len(lanes)))))
+        while which.size:
+            observations = envs.observations[which]
+            if start == 0 and which[0] == 0 and len(opening) < CLIP_STEPS:
+                opening.append(observations[0].copy())
+            if start == 0 and len(samples) < 10 * FEATURE_SAMPLES:
+                samples.append(observations[len(samples) % len(which)].copy())
+            rewards, terminated, truncated = envs.step(which, act(observations))
+            returns[start + which] += rewards
+            which = which[~(terminated | truncated)]
+    return Played(returns.tolist(), np.stack(opening), np.stack(samples[:: -(-len(samples) // FEATURE_SAMPLES)]))
+
+
+def play_domains(policy: Policy, domains: Iterable[str], episodes: int) -> Iterator[tuple[str, Played]]:
+    """The SAC family takes its mean action and the PPO family samples, as in their papers."""
+    settings = policy.settings
+    device = next(policy.pipeline.parameters()).device
+    with evaluation_envs(settings, episodes) as envs:
+        for domain in domains:
+            envs.use(domain)
+            generator = torch_rng(device, settings.seed, "evaluation actions") if settings.ppo else None
+            seeds = evaluation_episode_seeds(settings.seed, episodes)
+            yield domain, play(envs, lambda observations, g=generator: policy.act(observations, g), seeds)  # type: ignore[misc]
+
+
+def record_scores(trial: Trial, policy: Policy, domains: list[str], episodes: int, frames: int, updates: int) -> None:
+    if not domains:
+        return
+    for domain, played in play_domains(policy, domains, episodes):
+        if frames == trial.final_frames:
+            trial.media(domain, ".webp").write(animation(played.opening[:, -3:].transpose(0, 2, 3, 1)))
+            np.save(features := io.BytesIO(), policy.features(played.samples).astype(np.float16))
+            trial.media(domain, ".npy").write(features.getvalue())
+        trial.save_scores(Scores(domain, describe_domain(policy.settings, domain), frames, updates, played.returns))
+
+
+def record_random_policy(trial: Trial, episodes: int) -> None:
+    """The floor for "share of return kept". It never looks, so one domain serves for all."""
+    rng = numpy_rng(trial.seed, "random policy")
+    with evaluation_envs(trial.settings, episodes) as envs:
+        actions = Actions.of(envs.action_space)
+        seeds = evaluation_episode_seeds(trial.seed, episodes)
+        played = play(envs, lambda observations: actions.to_env(actions.uniform(len(observations), rng)), seeds)
+    write_record(trial.place / RANDOM_POLICY, {"returns": played.returns})
+
+
+def animation(frames: np.ndarray) -> bytes:
+    first, *rest = map(Image.fromarray, frames)
+    first.save(content := io.BytesIO(), "WEBP", save_all=True, append_images=rest, duration=60, quality=90, method=0)
+    return content.getvalue()

@@ -1,0 +1,71 @@
+"""Pictures with no rewards, actions or states: all that an agent may know of a target, and its overlay pictures."""
+
+from pathlib import Path
+
+import numpy as np
+
+from shiftlab.agents.rollouts import Act, Collector
+from shiftlab.envs.domains import describe_domain, describe_files
+from shiftlab.envs.media import list_media, sample_pictures
+from shiftlab.envs.official import DATA_SETS
+from shiftlab.envs.pixel_envs import PixelEnvs
+from shiftlab.seeding import derive_seed
+from shiftlab.settings.catalog import env_kind
+from shiftlab.settings.schema import Settings
+
+_LANES = {"dmc": 2, "procgen": 32, "visual-cartpole": 8, "own": 4}
+OVERLAY_PICTURES = 10_000
+
+
+def gather_observations(settings: Settings, domain: str, act: Act | None = None, draw: int = 0) -> np.ndarray:
+    """`target.size` shuffled observations of `train` or `target`, under a random policy unless `act` is given."""
+    if domain == "target" and settings.target.pictures:
+        pictures = sample_pictures(
+            list_media(Path(settings.target.pictures)), settings.render_size, settings.target.size
+        )
+        return np.tile(pictures, (1, settings.observation.frame_stack, 1, 1))  # pictures have no order to stack by
+    lanes, seed = _LANES[env_kind(settings.env)], derive_seed(draw, f"observations of {domain}")
+    with PixelEnvs(settings, domain, lanes) as envs:
+        collector = Collector(envs, range(lanes), seed)
+        segment = collector.collect(act or collector.act_randomly, 0, -(-settings.target.size // lanes))
+    observations = segment.observations.reshape(-1, *settings.observation_shape)
+    return observations[np.random.default_rng(seed).permutation(len(observations))[: settings.target.size]]
+
+
+def overlay_files(settings: Settings) -> list[Path]:
+    if not settings.uses_overlay or settings.data.overlay == "procedural":
+        return []
+    official = settings.data.overlay == "official"
+    return DATA_SETS["places"].files() if official else list_media(Path(settings.data.overlay))
+
+
+def overlay_pictures(settings: Settings, count: int = OVERLAY_PICTURES) -> np.ndarray:
+    if files := overlay_files(settings):
+        return sample_pictures(files, settings.observation.size, count)
+    import torch
+
+    from shiftlab.augment.strong import procedural_pictures
+
+    generator = torch.Generator().manual_seed(0)
+    batches = [procedural_pictures(min(count, 500), settings.observation.size, generator) for _ in range(0, count, 500)]
+    return torch.cat(batches).numpy()
+
+
+def describe_training_data(settings: Settings) -> dict[str, str]:
+    """Part of a trial's identity, so that changed files are never taken for the old ones."""
+    data = {"train": describe_domain(settings, "train")}
+    if settings.uses_overlay:
+        if settings.data.overlay == "official":
+            data["overlay"] = f"Places365, {DATA_SETS['places'].describe()}"
+        else:
+            data["overlay"] = (
+                describe_files(files) if (files := overlay_files(settings)) else "procedural, not Places365"
+            )
+    if settings.sees_target:
+        data["target"] = describe_target(settings)
+    return data
+
+
+def describe_target(settings: Settings) -> str:
+    pictures = settings.target.pictures
+    return describe_files(list_media(Path(pictures))) if pictures else describe_domain(settings, "target")

@@ -1,0 +1,202 @@
+"""The report's figures. Each function gives None, or nothing, where there is nothing to draw."""
+
+import io
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from statistics import fmean
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from shiftlab.report import aggregates
+from shiftlab.report.comparison import Comparison, Row
+from shiftlab.report.plotting import COLORS, add_legend, legend_height, line_style, panels, wrapped
+from shiftlab.report.results import Group, Run
+from shiftlab.report.statistics import mean_estimate
+from shiftlab.report.tables import digits_for, domain_label
+
+MAX_LINES = 10
+MAX_PANELS = 12
+Points = dict[int, float]
+
+
+def leading_groups(comparison: Comparison, task: str, most: int = MAX_LINES) -> list[Group]:
+    """Each arm's featured group or, with too many arms, the baseline and the best by test return."""
+
+    def test_return(group: Group) -> float:
+        returns = [row.test.mean for row in comparison.rows[group].values() if row.is_test and row.runs]
+        return fmean(returns) if returns else -np.inf
+
+    featured = [group for group in comparison.tasks[task] if group in comparison.featured]
+    kept = sorted(featured, key=lambda group: (group.arm != comparison.baseline, -test_return(group)))[:most]
+    return [group for group in featured if group in kept]
+
+
+def ranking_figure(comparison: Comparison, task: str) -> Figure | None:
+    rankings = [rows for column in comparison.columns(task) if (rows := comparison.ranking(task, column))]
+    if not (rankings := ([rows for rows in rankings if rows[0].is_test] or rankings)[:MAX_PANELS]):
+        return None
+    figure, axes = panels(len(rankings), 2, 5.2, 0.8 + 0.3 * max(map(len, rankings)), 0.35)
+    for panel, rows in zip(axes, rankings, strict=True):
+        places = np.arange(len(rows))
+        panel.plot([row.train.mean for row in rows], places, "|", color="black", markersize=11)
+        panel.hlines(places, [row.test.low for row in rows], [row.test.high for row in rows], COLORS[0])
+        seeds = np.repeat(places, [len(row.returns) for row in rows])
+        panel.plot(np.concatenate([row.returns for row in rows]), seeds, ".", color="0.45", markersize=4, zorder=3)
+        panel.plot([row.test.mean for row in rows], places, "o", color=COLORS[0])
+        panel.set_yticks(places, [wrapped(row.group.method, 30) for row in rows], fontsize=8)
+        panel.set(title=wrapped(domain_label(rows[0])), xlabel="return", ylim=(len(rows) - 0.5, -0.5))
+        panel.grid(axis="x", color="0.92")
+    keys = {"test: mean, 95% t interval": ("o", "-", COLORS[0]), "a seed": (".", "", "0.45"), "train": ("|", "", "k")}
+    lines = [Line2D([], [], marker=marker, linestyle=dash, color=color) for marker, dash, color in keys.values()]
+    figure.legend(lines, keys, loc="outside lower center", ncols=3)
+    return figure
+
+
+def _curves(groups: list[Group], series: dict[str, Callable[[Run], Points]], band: bool) -> Figure | None:
+    """A point stands only where every seed that has reported has one, so that none is compared with a later self."""
+    drawn = {}
+    for title, points_of in series.items():
+        lines = {
+            index: runs
+            for index, group in enumerate(groups)
+            if (runs := list(filter(None, map(points_of, group.runs))))
+        }
+        if lines:
+            drawn[title] = lines
+    if not drawn:
+        return None
+    figure, axes = panels(min(len(drawn), MAX_PANELS), 3, 3.5, 2.4, legend_height(len(groups)))
+    legend = {}
+    for panel, (title, lines) in zip(axes, drawn.items(), strict=False):
+        for index, runs in lines.items():
+            frames = sorted(set(runs[0]).intersection(*runs))
+            estimates = [mean_estimate(np.array([run[at] for run in runs])) for at in frames]
+            style = line_style(index) | ({"marker": "."} if len(frames) < 12 else {})
+            (legend[groups[index].method],) = panel.plot(frames, [each.mean for each in estimates], **style)
+            if band and len(groups) <= 5:
+                ends = [each.low for each in estimates], [each.high for each in estimates]
+                panel.fill_between(frames, *ends, color=style["color"], alpha=0.12, linewidth=0)
+        panel.set(title=wrapped(title), xlabel="frames", xlim=(0, None))
+        panel.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(5))
+    add_legend(figure, legend)
+    return figure
+
+
+def learning_figure(comparison: Comparison, task: str) -> Figure | None:
+    def returns_in(domain: str) -> Callable[[Run], Points]:
+        return lambda run: {s.frames: fmean(s.returns) for s in run.scores if s.domain == domain}
+
+    groups = leading_groups(comparison, task)
+    domains = dict.fromkeys(domain for group in groups for domain in group.domains)
+    return _curves(groups, {f"return in {domain}": returns_in(domain) for domain in domains}, band=True)
+
+
+_ALIGNMENT = {"wasserstein": "WAPPO's distance estimate W", "feature_distance": "RDR's squared feature distance"}
+_DIAGNOSTICS = (
+    "training_return",
+    "critic_loss",
+    "q",
+    "temperature",
+    "entropy",
+    "value_loss",
+    "kl",
+    "frames_per_second",
+)
+
+
+def _diagnostic_curves(groups: list[Group], titles: dict[str, str]) -> Figure | None:
+    def values_of(name: str) -> Callable[[Run], Points]:
+        return lambda run: {int(row["frames"]): row[name] for row in run.diagnostics if name in row}
+
+    return _curves(groups, {title: values_of(name) for name, title in titles.items()}, band=False)
+
+
+def distance_figure(comparison: Comparison, task: str) -> Figure | None:
+    return _diagnostic_curves(leading_groups(comparison, task), _ALIGNMENT)
+
+
+def diagnostics_figure(comparison: Comparison, task: str) -> Figure | None:
+    return _diagnostic_curves(leading_groups(comparison, task), {name: name.replace("_", " ") for name in _DIAGNOSTICS})
+
+
+def radius_figures(comparison: Comparison, task: str) -> Iterator[tuple[str, Figure]]:
+    """Per test domain: an r1 × r2 heatmap for each arm and strategy, on one colour scale."""
+    everything = comparison.rows_of(task)
+    for column in comparison.columns(task):
+        maps = defaultdict(list)
+        for row in everything:
+            choices = row.group.choices
+            if row.column == column and row.is_test and row.runs and {"srm.r1", "srm.r2"} <= choices.keys():
+                rest = [f"{key}={value}" for key, value in choices.items() if key not in ("srm.r1", "srm.r2")]
+                maps[" ".join([row.group.arm, *rest]) + " †" * row.group.saw_target, row.group.frames].append(row)
+        if not maps:
+            continue
+        returns = [row.test.mean for rows in maps.values() for row in rows]
+        figure, axes = panels(min(len(maps), MAX_PANELS), 3, 3.4, 2.8)
+        for panel, ((title, _), rows) in zip(axes, maps.items(), strict=False):
+            _heatmap(panel, rows, (min(returns), max(returns)), digits_for(everything))
+            panel.set(title=wrapped(title), xlabel="r2", ylabel="r1")
+        figure.colorbar(axes[0].collections[0], ax=axes, label=wrapped(f"mean return in {column}"))
+        yield column, figure
+
+
+def _heatmap(panel: Axes, rows: list[Row], scale: tuple[float, float], digits: int) -> None:
+    inner, outer = (sorted({row.group.cell[key] for row in rows}, key=str) for key in ("srm.r1", "srm.r2"))
+    values = np.full((len(inner), len(outer)), np.nan)
+    for row in rows:
+        y, x = inner.index(row.group.cell["srm.r1"]), outer.index(row.group.cell["srm.r2"])
+        values[y, x] = row.test.mean
+        color = "white" if row.test.mean < fmean(scale) else "black"
+        label = f"{row.test.mean:.{digits}f}\n({row.train.mean:.{digits}f})"
+        panel.text(x + 0.5, y + 0.5, label, ha="center", va="center", color=color, fontsize=8)
+    panel.pcolormesh(values, cmap="cividis", vmin=scale[0], vmax=scale[1] + 1e-9, edgecolors="white")
+    panel.set_xticks(np.arange(len(outer)) + 0.5, map(str, outer))
+    panel.set_yticks(np.arange(len(inner)) + 0.5, map(str, inner))
+
+
+def feature_figure(comparison: Comparison, task: str) -> Figure | None:
+    """The first seed's policy features in `train` and in its first test domain, on their two principal axes."""
+    samples = []
+    for group in leading_groups(comparison, task, 6):
+        tests = [row for row in comparison.rows[group].values() if row.is_test and row.runs]
+        files = (
+            [tests[0].runs[0].trial.media(name, ".npy").read() for name in ("train", tests[0].domain)] if tests else []
+        )
+        if files and all(files):
+            samples.append((tests[0], *(np.load(io.BytesIO(file or b"")).astype(float) for file in files)))
+    if not samples:
+        return None
+    figure, axes = panels(len(samples), 3, 3.5, 2.8)
+    for panel, (row, source, target) in zip(axes, samples, strict=True):
+        centered = np.nan_to_num(np.vstack([source, target]), posinf=0, neginf=0)
+        centered -= centered.mean(0)
+        points = centered @ np.linalg.svd(centered, full_matrices=False)[2][:2].T
+        lines = panel.plot(*points[: len(source)].T, "o", color=COLORS[0], markersize=3, alpha=0.7)
+        lines += panel.plot(*points[len(source) :].T, "x", color=COLORS[1], markersize=4, alpha=0.7)
+        panel.legend(lines, ["train", row.domain[-30:]], fontsize=8, frameon=True)
+        panel.set(title=wrapped(row.group.method), xticks=[], yticks=[])
+    return figure
+
+
+def profile_figure(comparison: Comparison) -> Figure | None:
+    by_domain = defaultdict(list)
+    for aggregate in comparison.aggregates:
+        by_domain[aggregate.domain].append(aggregate)
+    if not by_domain:
+        return None
+    methods = list(dict.fromkeys(aggregate.method for aggregate in comparison.aggregates))[:MAX_LINES]
+    figure, axes = panels(min(len(by_domain), MAX_PANELS), 3, 3.5, 2.6, legend_height(len(methods)))
+    legend = {}
+    for panel, (domain, found) in zip(axes, by_domain.items(), strict=False):
+        for each in (aggregate for aggregate in found if aggregate.method in methods):
+            style, profile = line_style(methods.index(each.method)), aggregates.performance_profile(each.scores)
+            (legend[each.method],) = panel.plot(aggregates.THRESHOLDS, profile, **style)
+            if (bounds := aggregates.bootstrap_bounds(aggregates.performance_profile, each.scores)) is not None:
+                panel.fill_between(aggregates.THRESHOLDS, *bounds, color=style["color"], alpha=0.12, linewidth=0)
+        panel.set(title=wrapped(domain), xlabel="normalised return τ", ylabel="share of runs above τ")
+    add_legend(figure, legend)
+    return figure

@@ -1,0 +1,135 @@
+"""The report folder: index.html, which needs no other file, and the CSV, LaTeX and vector files beside it."""
+
+import base64
+import io
+from collections import defaultdict
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+from PIL import Image
+
+from shiftlab.report import figures, tables
+from shiftlab.report.comparison import Comparison
+from shiftlab.report.latex import latex_document, latex_tables
+from shiftlab.report.plotting import house_style, rendered
+from shiftlab.report.spreadsheets import csv_files
+from shiftlab.settings.departures import departures, shown
+from shiftlab.settings.schema import flatten
+from shiftlab.store.folder import Place
+from shiftlab.store.records import file_name
+
+MAX_FIGURE_TASKS = 20
+MAX_CLIP_BYTES = 40 * 2**20
+_PER_TASK = {
+    "ranking": figures.ranking_figure,
+    "learning": figures.learning_figure,
+    "distance": figures.distance_figure,
+    "features": figures.feature_figure,
+    "diagnostics": figures.diagnostics_figure,
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    caption: str
+    uri: str
+
+
+def _data_uri(kind: str, content: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def write_report(comparison: Comparison, place: Place) -> None:
+    files = dict(csv_files(comparison))
+    everything = tables.all_tables(comparison)
+    files |= {"tables.tex": latex_tables(everything).encode(), "standalone.tex": latex_document(everything).encode()}
+    drawn: defaultdict[str, list[Picture]] = defaultdict(list)
+
+    def keep(kind: str, caption: str, figure: Figure | None) -> None:
+        if figure is not None:
+            stem = f"figures/{file_name(f'{kind} {caption}', caption)}"
+            files.update({f"{stem}.{suffix}": rendered(figure, suffix) for suffix in ("svg", "pdf")})
+            drawn[kind].append(Picture(caption, _data_uri("svg+xml", files[f"{stem}.svg"])))
+
+    with house_style():
+        keep("profile", "Performance profiles", figures.profile_figure(comparison))
+        for task in list(comparison.tasks)[:MAX_FIGURE_TASKS]:
+            for kind, draw in _PER_TASK.items():
+                keep(kind, task, draw(comparison, task))
+            for domain, figure in figures.radius_figures(comparison, task):
+                keep("radii", f"{task}, {domain}", figure)
+
+    environment = Environment(
+        loader=PackageLoader("shiftlab.report", "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    files["index.html"] = (
+        environment.get_template("index.html.jinja")
+        .render(
+            comparison=comparison,
+            findings=tables.findings(comparison),
+            gaps=everything[: len(comparison.tasks)],
+            differences=tables.difference_table(comparison),
+            aggregates=tables.aggregate_table(comparison),
+            troubles=tables.trouble_table(comparison),
+            figures=drawn,
+            looks=_looks(comparison),
+            arms=_arms(comparison),
+            machines=_machines(comparison),
+            saw_target=tables.SAW_TARGET,
+            limits={"tasks": MAX_FIGURE_TASKS, "lines": figures.MAX_LINES, "panels": figures.MAX_PANELS},
+        )
+        .encode()
+    )
+    for stale in {f"figures/{name}" for name in (place / "figures").names()} - files.keys():
+        if stale.removeprefix("figures/").startswith((*_PER_TASK, "profile", "radii")):
+            (place / stale).delete()
+    for name, content in files.items():
+        (place / name).write(content)
+
+
+def _looks(comparison: Comparison) -> list[dict[str, Any]]:
+    """Per task, a still of each domain, and the first seed's first episode there for the leading methods."""
+    found, room = [], MAX_CLIP_BYTES
+    for task in comparison.tasks:
+        stills, clips = {}, defaultdict(dict)  # type: dict[str, str], defaultdict[str, dict[str, Picture]]
+        for group in figures.leading_groups(comparison, task, 4):
+            for row in comparison.rows[group].values():
+                if not row.runs or not (clip := row.runs[0].trial.media(row.domain, ".webp").read()):
+                    continue
+                if row.column not in stills:
+                    Image.open(io.BytesIO(clip)).save(still := io.BytesIO(), "PNG")
+                    stills[row.column] = _data_uri("png", still.getvalue())
+                if (room := room - len(clip)) > 0:
+                    caption = f"return {row.runs[0].final[row.domain].returns[0]:.4g}"
+                    clips[group.method][row.column] = Picture(caption, _data_uri("webp", clip))
+        if stills:
+            found.append({"task": task, "stills": stills, "clips": clips})
+    return found
+
+
+def _arms(comparison: Comparison) -> list[dict[str, Any]]:
+    """Per arm, every value that each setting takes in it, beside the paper's where they differ."""
+    arms = []
+    for arm in comparison.arms:
+        values, paper = defaultdict(dict), defaultdict(dict)  # type: defaultdict[str, dict], defaultdict[str, dict]
+        for group in (group for group in comparison.groups if group.arm == arm):
+            data = {f"{name} data": text for name, text in group.runs[0].trial.training_data.items()}
+            for key, value in (flatten(asdict(group.settings)) | data).items():
+                if value is not None and key != "seed":
+                    values[key][shown(value)] = None
+            for key, (_, theirs) in departures(group.settings).items():
+                paper[key][shown(theirs)] = None
+        rows = [(key, " | ".join(values[key]), " | ".join(paper.get(key, ()))) for key in values]
+        arms.append({"name": arm, "departures": len(paper), "settings": sorted(rows, key=lambda row: not row[2])})
+    return arms
+
+
+def _machines(comparison: Comparison) -> dict[str, int]:
+    counts: defaultdict[str, int] = defaultdict(int)
+    for run in (run for group in comparison.groups for run in group.runs if run.progress.machine):
+        machine = run.progress.machine
+        versions = ", ".join(f"{name} {version}" for name, version in machine["versions"].items())
+        counts[f"{machine['device']}, {machine['precision']}, {machine['threads']} thread(s); {versions}"] += 1
+    return counts

@@ -1,0 +1,109 @@
+"""The CSV files."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shiftlab.report.comparison import Comparison
+from shiftlab.report.results import Group
+from shiftlab.report.statistics import Estimate
+from shiftlab.store.records import Cell
+
+
+def _as_text(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+
+
+def _frame(rows: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
+    safe = [{key: _as_text(value) for key, value in row.items()} for row in rows]
+    names = list(dict.fromkeys([*columns, *(key for row in rows for key in row)]))
+    return pd.DataFrame(safe, columns=names, dtype=object)  # object, so that 3 beside a blank stays 3, not 3.0
+
+
+def _cell(group: Group) -> Cell:
+    # The column `frames` holds what was trained, which PPO rounds up from a grid's budget.
+    return {key: value for key, value in group.cell.items() if key not in ("env", "frames")}
+
+
+def _about(group: Group) -> dict[str, Any]:
+    return {
+        "arm": group.arm,
+        "env": group.settings.env,
+        "task": group.task,
+        "saw_target": group.saw_target,
+        **_cell(group),
+    }
+
+
+def _interval(name: str, estimate: Estimate) -> dict[str, float]:
+    return {f"{name}_mean": estimate.mean, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+
+
+def episodes(comparison: Comparison) -> pd.DataFrame:
+    rows, returns = [], []
+    for group in comparison.groups:
+        for run in group.runs:
+            about = {"trial": run.trial.place.name, "seed": run.trial.seed, **_about(group)}
+            rows += [about | {"frames": s.frames, "updates": s.updates, "domain": s.domain} for s in run.scores]
+            returns += [scores.returns for scores in run.scores]
+    table = _frame(rows, ["trial", "arm", "env", "seed", "frames", "updates", "domain", "episode", "return"])
+    counts = np.array(list(map(len, returns)), int)
+    table = table.take(np.repeat(np.arange(len(rows)), counts))
+    table["episode"] = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
+    table["return"] = np.concatenate([[], *returns])
+    return table
+
+
+def summary(comparison: Comparison) -> pd.DataFrame:
+    rows = []
+    for row in comparison.rows_of():
+        group, normalized = row.group, row.normalized
+        failed = sum(run.progress.state == "failed" for run in group.runs)
+        rows.append(
+            _about(group)
+            | {"domain": row.domain, "frames": group.frames, "n_seeds": len(row.runs)}
+            | _interval("return", row.test)
+            | _interval("train_return", row.train)
+            | _interval("gap", row.gap)
+            | _interval("kept", row.kept)
+            | {
+                "normalized_return_mean": normalized.mean() if row.runs and normalized is not None else np.nan,
+                "random_return": row.random.mean,
+                "learned": row.learned,
+                "n_failed": failed,
+                "n_unfinished": len(group.runs) - len(row.runs) - failed,
+                "n_collapsed": len(group.collapsed),
+                "chosen": comparison.featured.get(group, ""),
+                "data": row.data,
+            }
+        )
+    return _frame(rows, ["arm", "env", "domain", "n_seeds", "return_mean", "gap_mean", "gap_low", "gap_high"])
+
+
+def differences(comparison: Comparison) -> pd.DataFrame:
+    rows = [
+        _about(each.row.group)
+        | {"domain": each.row.domain, "baseline": each.baseline.group.method, "n_seeds": each.seeds}
+        | _interval("difference", each.estimate)
+        | {"p": each.p_value, "p_holm": each.holm_p_value, "supported": each.supported}
+        for each in comparison.differences
+    ]
+    return _frame(rows, ["arm", "env", "domain", "baseline"])
+
+
+def diagnostics(comparison: Comparison) -> pd.DataFrame:
+    rows = [
+        {"trial": run.trial.place.name, "seed": run.trial.seed, **_about(group), **row}
+        for group in comparison.groups
+        for run in group.runs
+        for row in run.diagnostics
+    ]
+    return _frame(rows, ["trial", "arm", "env", "seed", "frames"])
+
+
+def csv_files(comparison: Comparison) -> Iterator[tuple[str, bytes]]:
+    for build in (episodes, summary, differences, diagnostics):
+        yield f"{build.__name__}.csv", build(comparison).to_csv(index=False).encode()

@@ -1,0 +1,25 @@
+"""Shiftlab's agents as RLlib algorithms on the new API stack."""
+
+import importlib
+from typing import Any
+
+__all__ = [
+    "DrQConfig",
+    "PPOConfig",
+    "RADConfig",
+    "RDRConfig",
+    "SACConfig",
+    "SADAConfig",
+    "SVEAConfig",
+    "TargetBuffer",
+    "WAPPOConfig",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # On demand, because a target buffer's process needs neither RLlib nor torch.
+    if name not in __all__:
+        raise AttributeError(f"module 'shiftlab.rllib' has no attribute {name!r}")
+    return getattr(
+        importlib.import_module(f"{__name__}.{'target_buffer' if name == 'TargetBuffer' else 'config'}"), name
+    )

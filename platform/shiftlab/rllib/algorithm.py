@@ -1,0 +1,174 @@
+"""The Algorithm behind every Shiftlab config: collect, learn, evaluate, save."""
+
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import ray
+from ray.rllib.algorithms.algorithm import Algorithm
+from ray.rllib.core import DEFAULT_MODULE_ID
+from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, EPISODE_RETURN_MEAN, NUM_ENV_STEPS_SAMPLED_LIFETIME
+
+from shiftlab.agents.hardware import tune_process
+from shiftlab.agents.rollouts import Segment
+from shiftlab.errors import InputError
+from shiftlab.evaluation.episodes import play_domains
+from shiftlab.evaluation.policy import Policy
+from shiftlab.rllib.checkpoint import Checkpoints
+from shiftlab.rllib.learner import PixelLearner
+from shiftlab.store.folder import Place
+
+FRAMES_PER_ITERATION = 2000
+_RUNNER_ATTEMPTS = 5
+
+
+class PixelAlgorithm(Algorithm):
+    """An iteration trains `FRAMES_PER_ITERATION` frames, or up to `pause_at_frames`, or for `pause_after_seconds`."""
+
+    pause_at_frames: int | None = None
+    pause_after_seconds = float("inf")
+
+    @classmethod
+    def get_default_config(cls) -> Any:
+        from shiftlab.rllib.config import PixelConfig
+
+        return PixelConfig()
+
+    @classmethod
+    def _should_create_evaluation_env_runners(cls, eval_config: Any) -> bool:
+        return False  # `evaluate` plays paired episodes itself
+
+    def setup(self, config: Any) -> None:
+        self.settings = config.settings()
+        tune_process(self.settings.resources.cpus or 1)
+        if config.num_gpus_per_learner and (cards := os.environ.get("CUDA_VISIBLE_DEVICES", "")).isdigit():
+            os.environ["MUJOCO_EGL_DEVICE_ID"] = cards  # EGL would otherwise render every trial on the first card
+        super().setup(config)
+        self.learner: PixelLearner = (
+            self.learner_group.foreach_learner(lambda learner: learner).result_or_errors[0].get()
+        )
+        self.agent = self.learner.agent
+        self.env_runner.module = self.learner.module[DEFAULT_MODULE_ID]
+        self._returns: list[float] = []
+        self._return_mean = float("nan")  # Tune wants a metric in every result, even before an episode has ended
+
+    @property
+    def frames(self) -> int:
+        return self.agent.agent_steps * self.settings.observation.action_repeat
+
+    def has_reached(self, frames: int) -> bool:
+        """Those frames are collected, and the updates that they call for are done."""
+        return self.frames >= frames and self.agent.steps_wanted() > 0
+
+    def training_step(self) -> None:
+        goal, started = self.pause_at_frames or self.frames + FRAMES_PER_ITERATION, time.perf_counter()
+        while not self.has_reached(goal) and time.perf_counter() - started < self.pause_after_seconds:
+            segment = self._collect(steps) if (steps := self.agent.steps_wanted()) else None
+            self.learner.learn(segment)
+            if segment:
+                self._returns += segment.episode_returns.tolist()
+
+    def _collect(self, steps: int) -> Segment:
+        start, at_random = self.agent.agent_steps // self.settings.num_envs, self.agent.acts_randomly
+        if not self.config.num_env_runners:
+            return self.env_runner.sample(start=start, steps=steps, random_actions=at_random)
+        weights, bf16 = ray.put(self.env_runner.module.get_state(inference_only=True)), self.agent.bf16
+
+        def sample(runner: Any) -> Segment:
+            runner.module.set_state(ray.get(weights))
+            runner.module.policy.encoder.bf16 = bf16  # or PPO's first ratio would not be 1
+            return runner.sample(start=start, steps=steps, random_actions=at_random)
+
+        return Segment.side_by_side(self._on_runners(sample))
+
+    def _on_runners(self, call: Callable[[Any], Any]) -> list[Any]:
+        """One answer per runner that holds envs. A dead one is restarted and asked again."""
+        if not (count := self.config.num_env_runners):
+            return [call(self.env_runner)]
+        answers: dict[int, Any] = {}
+        for _ in range(_RUNNER_ATTEMPTS):
+            missing = [index for index in range(1, count + 1) if index not in answers]
+            answers.update(
+                self.env_runner_group.foreach_env_runner(
+                    lambda runner: (runner.worker_index, call(runner)),
+                    local_env_runner=False,
+                    remote_worker_ids=missing,
+                )
+            )
+            if len(answers) == count:
+                return [answers[index] for index in sorted(answers)]
+            self.restore_env_runners(self.env_runner_group)
+        raise RuntimeError(f"The env runners {missing} failed {_RUNNER_ATTEMPTS} times in a row.")
+
+    def step(self) -> dict[str, Any]:
+        frames, started = self.frames, time.perf_counter()
+        result = super().step()
+        seconds, diagnostics = time.perf_counter() - started, self.agent.diagnostics()
+        diagnostics["frames_per_second"] = (self.frames - frames) / seconds
+        if feeds := self.learner.feeds.values():
+            diagnostics["target_wait_share"] = sum(feed.seconds_waited for feed in feeds) / seconds
+            for feed in feeds:
+                feed.seconds_waited = 0.0
+        if self._returns:
+            diagnostics["training_return"] = self._return_mean = float(np.mean(self._returns))
+            self._returns = []
+        steps = self.agent.agent_steps
+        return result | {
+            "frames": self.frames,
+            "agent_steps": steps,
+            "updates": self.agent.updates,
+            "timesteps_total": self.frames,
+            "diagnostics": diagnostics,
+            NUM_ENV_STEPS_SAMPLED_LIFETIME: steps,
+            ENV_RUNNER_RESULTS: {EPISODE_RETURN_MEAN: self._return_mean, NUM_ENV_STEPS_SAMPLED_LIFETIME: steps},
+            "done": self.config.frames is not None and self.has_reached(self.settings.final_frames),
+        }
+
+    def policy(self) -> Policy:
+        """A frozen copy that acts without Ray."""
+        return self.learner.policy()
+
+    def evaluate(self, parallel_train_future: Any = None) -> dict[str, Any]:
+        """Mean return and gap per domain, over `eval.episodes` paired episodes."""
+        played = play_domains(self.policy(), self.settings.scored_domains, self.settings.eval.episodes)
+        means = {domain: float(np.mean(episodes.returns)) for domain, episodes in played}
+        gaps = {domain: means["train"] - mean for domain, mean in means.items() if domain != "train"}
+        return {"return": means, "gap": gaps, ENV_RUNNER_RESULTS: {EPISODE_RETURN_MEAN: means["train"]}}
+
+    def training_state(self) -> dict[str, Any]:
+        """With the replay, all that training needs to go on exactly as it would have."""
+        lanes = self._on_runners(lambda runner: runner.collector.state())
+        return {
+            "agent": self.agent.state(),
+            "lanes": {lane: state for share in lanes for lane, state in share.items()},
+            "feeds": {side: feed.state() for side, feed in self.learner.feeds.items()},
+        }
+
+    def restore_training_state(self, state: dict[str, Any]) -> None:
+        self.agent.restore(state["agent"])
+        lanes = state["lanes"]
+        self._on_runners(lambda runner: runner.collector.restore(lanes))
+        for side, feed in self.learner.feeds.items():
+            feed.restore(state["feeds"][side])
+
+    def save_to_path(self, path: Any = None, **kwargs: Any) -> str:
+        """RLlib's checkpoint, and beside it what that leaves out, and `policy.safetensors` for `load_policy`."""
+        saved = super().save_to_path(path and Place.of(path).uri, **kwargs)
+        place = Place.of(path or saved)
+        Checkpoints(place / "training", self.agent.replay).save(self.training_state())
+        (place / "policy.safetensors").write(self.policy().to_bytes())
+        return saved
+
+    def restore_from_path(self, path: Any, *args: Any, **kwargs: Any) -> None:
+        super().restore_from_path(Place.of(path).uri, *args, **kwargs)
+        if not kwargs.get("component"):
+            if (state := Checkpoints(Place.of(path) / "training", self.agent.replay).load()) is None:
+                raise InputError(f"{path} holds no whole training state, so training would go on with an empty replay.")
+            self.restore_training_state(state)
+
+    def cleanup(self) -> None:
+        if hasattr(self, "learner"):
+            self.learner.shutdown()
+        super().cleanup()

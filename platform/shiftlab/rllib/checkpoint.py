@@ -1,0 +1,83 @@
+"""All of a trial's training state on disk. Replay frames are written once, in chunks that later checkpoints share."""
+
+import io
+import logging
+import pickle
+from typing import Any
+
+import numpy as np
+import pyarrow
+import torch
+
+from shiftlab.agents.replay import Replay
+from shiftlab.errors import InputError
+from shiftlab.store.folder import Place
+
+CHECKPOINT_FORMAT = 1
+_CHUNK_BYTES = 64 * 2**20
+_KEPT = 2  # the one before stands in if the newest is damaged
+
+
+def _chunk_name(start: int, stop: int) -> str:
+    return f"frames-{start:012d}-{stop:012d}.zst"
+
+
+class Checkpoints:
+    """A state file is written last and whole, so a kill at any moment leaves a checkpoint that loads."""
+
+    def __init__(self, place: Place, replay: Replay | None) -> None:
+        self.place, self.replay = place, replay
+        self._chunks: list[list[int]] = []
+        self._files: dict[str, set[str]] = {}  # each kept state file, with the chunks that it needs
+
+    def save(self, state: dict[str, Any], final: bool = False) -> None:
+        if (replay := self.replay) is not None:
+            self._chunks = [chunk for chunk in self._chunks if chunk[1] > replay.oldest]
+            per_chunk = max(_CHUNK_BYTES // replay.frames[0].numel(), 1)
+            for start in range(self._chunks[-1][1] if self._chunks else replay.oldest, replay.written, per_chunk):
+                stop = min(start + per_chunk, replay.written)
+                frames = replay.read_frames(start, stop)
+                (self.place / _chunk_name(start, stop)).write(pyarrow.compress(frames.reshape(-1), "zstd"))
+                self._chunks.append([start, stop])
+            state = state | {"replay": replay.state()}
+        name = f"state-{state['agent']['agent_steps']:012d}-{state['agent']['updates']:012d}.pt"
+        torch.save(state | {"format": CHECKPOINT_FORMAT, "chunks": self._chunks}, content := io.BytesIO())
+        (self.place / name).write(content.getbuffer())
+        self._keep(name, 1 if final else _KEPT)
+        for stale in set(self.place.names()).difference(self._files, *self._files.values()):
+            (self.place / stale).delete()
+
+    def _keep(self, name: str, count: int) -> None:
+        self._files[name] = {_chunk_name(*chunk) for chunk in self._chunks}
+        self._files = dict(list(self._files.items())[-count:])
+
+    def load(self) -> dict[str, Any] | None:
+        """The newest state that is whole, with the replay restored from it. None where there is none."""
+        blank = self.replay and self.replay.state()
+        for name in reversed([name for name in self.place.names() if name.startswith("state-")]):
+            try:
+                return self._load(name)
+            except InputError:
+                raise
+            except (RuntimeError, ValueError, EOFError, pickle.UnpicklingError, pyarrow.ArrowException) as error:
+                logging.getLogger(__name__).warning("Passing over the damaged %s: %s", self.place / name, error)
+        if self.replay and blank:
+            self.replay.restore(blank)
+        return None
+
+    def _load(self, name: str) -> dict[str, Any]:
+        state = torch.load(io.BytesIO((self.place / name).read() or b""), map_location="cpu", weights_only=True)
+        if state["format"] != CHECKPOINT_FORMAT:
+            raise InputError(f"{self.place / name} has format {state['format']}, which needs a newer Shiftlab.")
+        if (replay := self.replay) is not None:
+            replay.restore(state["replay"])
+            for start, stop in state["chunks"]:
+                content = (self.place / _chunk_name(start, stop)).read() or b""
+                try:
+                    frames = pyarrow.decompress(content, (stop - start) * replay.frames[0].numel(), "zstd")
+                except OSError as error:
+                    raise ValueError(f"{_chunk_name(start, stop)}: {error}") from error
+                replay.restore_frames(start, np.frombuffer(frames, np.uint8).reshape(-1, *replay.frames.shape[1:]))
+        self._chunks = state["chunks"]
+        self._keep(name, _KEPT)
+        return state

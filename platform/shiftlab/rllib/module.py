@@ -1,0 +1,33 @@
+"""The networks, as an RLModule."""
+
+from typing import Any
+
+import torch
+from ray.rllib.core import Columns
+from ray.rllib.core.rl_module.apis import InferenceOnlyAPI
+from ray.rllib.core.rl_module.torch import TorchRLModule
+
+from shiftlab.agents.actions import Actions
+from shiftlab.agents.build import build_critics, build_policy
+from shiftlab.settings.resolve import validated
+
+
+class PixelModule(TorchRLModule, InferenceOnlyAPI):
+    """`forward_inference` and `forward_exploration` take uint8 observations, and give actions in the env's bounds."""
+
+    def setup(self) -> None:
+        settings = validated(self.model_config["settings"])
+        self.actions = Actions.of(self.action_space)
+        self.policy = build_policy(settings, self.actions)
+        self.critics = build_critics(settings, self.policy, self.actions)
+
+    def get_non_inference_attributes(self) -> list[str]:
+        return ["critics"]
+
+    def _forward(self, batch: dict[str, Any], generator: torch.Generator | None = None, **_: Any) -> dict[str, Any]:
+        return {Columns.ACTIONS: self.actions.to_env(self.policy(batch[Columns.OBS], generator)["actions"])}
+
+    def _forward_exploration(self, batch: dict[str, Any], **_: Any) -> dict[str, Any]:
+        return self._forward(
+            batch, torch.Generator(batch[Columns.OBS].device).manual_seed(int(torch.randint(2**62, ())))
+        )

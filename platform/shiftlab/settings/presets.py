@@ -1,0 +1,75 @@
+"""The two presets, as differences from the defaults in schema.py, which are the papers'."""
+
+from typing import Any
+
+from shiftlab.settings.catalog import env_kind
+from shiftlab.settings.schema import ON_POLICY
+
+_ACTION_REPEAT = {"finger": 2, "cartpole": 8}
+_LAPTOP_EVALUATION = {"eval.episodes": 10, "eval.curve_episodes": 2}
+
+_LAPTOP_SAC = {
+    "frames": 100_000,
+    "warmup_steps": 500,
+    "observation.size": 48,
+    "observation.render": "fast",
+    "sac.convolutions": ((16, 4, 2), (32, 3, 2), (32, 3, 2)),
+    "sac.center_pixels": True,
+    "sac.projection": 64,
+    "sac.hidden": 256,
+    "sac.layer_norm": True,
+    "sac.batch_size": 64,
+    "sac.discount": 0.97,
+    "sac.n_step": 3,
+    "sac.padding": 2,
+    "sac.target_encoder": False,
+    "sac.target_rate": 0.05,
+    "sac.temperature_rate": 1e-3,
+    **_LAPTOP_EVALUATION,
+}
+
+_LAPTOP_PPO = {
+    "num_envs": 32,
+    "observation.size": 32,
+    "observation.render": "fast",
+    "ppo.encoder": "plain",
+    "ppo.embedding": 128,
+    "ppo.rollout_steps": 64,
+    "ppo.optimizer": "adam",
+    "ppo.discount": 0.99,
+    "ppo.learning_rate": 1e-3,
+    "alignment.weight": 1.0,
+    "alignment.batch_size": 64,
+    "alignment.source_batch": "random",
+    "alignment.critic_layers": 2,
+    "alignment.critic_hidden": 64,
+    "eval.episodes": 30,
+    "eval.curve_episodes": 10,
+}
+
+
+def preset_values(preset: str, env: str, algorithm: str, given: dict[str, Any]) -> dict[str, Any]:
+    """Values by dotted key. `given` is consulted where one setting's default follows from another."""
+    kind = env_kind(env)
+    values: dict[str, Any] = {"observation.action_repeat": 1}
+    if kind == "dmc":
+        values["observation.action_repeat"] = _ACTION_REPEAT.get(env[4:].split("-")[0], 4)
+    if algorithm not in ON_POLICY:
+        return values | (_LAPTOP_SAC if preset == "laptop" else {})
+
+    levels, hard = given.get("procgen.protocol") == "levels", given.get("procgen.difficulty") == "hard"
+    values |= {
+        "frames": (200_000_000 if hard else 25_000_000) if kind == "procgen" else 1_000_000,
+        "warmup_steps": 0,
+        "num_envs": 64,
+        "observation.size": 64,
+        "observation.frame_stack": 3 if kind == "dmc" else 1,  # one frame shows no velocity
+        "ppo.optimizer": "adam" if levels else "rmsprop",
+    }
+    if preset == "laptop":
+        values |= _LAPTOP_PPO | {"frames": 400_000}
+        if kind == "dmc":  # every env holds a renderer
+            values |= {"num_envs": 8, "ppo.rollout_steps": 128, "ppo.epochs": 6, **_LAPTOP_EVALUATION}
+        if kind == "procgen":
+            values |= {"frames": 1_000_000, "observation.size": 64, "num_envs": 64, "eval.episodes": 100}
+    return values

@@ -1,0 +1,237 @@
+"""The frozen, typed settings of one trial. Defaults are the papers' values; presets.py holds the differences.
+
+Standard library only, so that `agents` can use these on a bare machine. pydantic reads the limits in `metadata`.
+"""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+AlgorithmName = Literal["sac", "rad", "drq", "svea", "sada", "ppo", "rdr", "wappo"]
+Strategy = Literal["erase", "noise", "swap"]
+Radius = float | tuple[float, float]
+Convolutions = tuple[tuple[int, int, int], ...]
+
+ON_POLICY = ("ppo", "rdr", "wappo")
+WITH_STRONG_VIEW = ("svea", "sada")
+
+
+def setting(default: Any, description: str, **limits: float) -> Any:
+    return field(default=default, metadata={"description": description, **limits})
+
+
+@dataclass(frozen=True)
+class Observation:
+    size: int = setting(84, "Side of the square picture that the network sees, in pixels.", ge=16, le=256)
+    frame_stack: int = setting(3, "Frames in one observation.", ge=1, le=16)
+    action_repeat: int = setting(4, "Frames for which each action is held.", ge=1, le=100)
+    render: Literal["full", "fast"] = setting("full", "dm_control: `fast` has no shadows or reflections.")
+
+
+@dataclass(frozen=True)
+class Srm:
+    probability: float = setting(0.5, "Chance that a batch is masked.", ge=0, le=1)
+    strategy: tuple[Strategy, ...] = setting(("erase", "noise", "swap"), "Drawn from, per batch.", min_length=1)
+    r1: Radius = setting((0.0, 0.5), "Inner radius in cycles per pixel: a number, or [low, high] to draw from.")
+    r2: Radius = setting((0.0, 0.5), "Outer radius, likewise. A drawn one is never below r1.")
+    width: Radius | None = setting(None, "In place of r2: r2 = min(r1 + width, 0.5).")
+    shape: Literal["circle", "square"] = setting("circle", "The ring's outline.")
+    successor: Literal["shared", "independent"] = setting("shared", "Whether o′ shares o's coin and ring.")
+    swap_measure: Literal["radii", "bins"] = setting("radii", "What must pass 0.5 for a swap to take labels too.")
+    swap_from: Literal["batch", "target"] = setting("batch", "Where a swap takes its ring from.")
+
+
+@dataclass(frozen=True)
+class Sac:
+    convolutions: Convolutions = setting(
+        ((32, 3, 2), *[(32, 3, 1)] * 10), "[filters, kernel, stride] per unpadded layer.", min_length=1, max_length=64
+    )
+    projection: int = setting(100, "Width of the actor's and the critic's projection.", ge=2, le=8192)
+    hidden: int = setting(1024, "Width of the heads' two hidden layers.", ge=2, le=8192)
+    layer_norm: bool = setting(False, "LayerNorm in the Q heads' hidden layers.")
+    center_pixels: bool = setting(False, "Feed pixels as 4·(x − 0.5), to randomly initialised convolutions.")
+    motion_gain: float = setting(0.0, "If above 0, feed older frames as this times their change to the next.", ge=0)
+    batch_size: int = setting(128, "Transitions per update.", ge=2, le=16384)
+    discount: float = setting(0.99, "Per agent step.", ge=0, lt=1)
+    n_step: int = setting(1, "Rewards summed before the target bootstraps.", ge=1, le=100)
+    learning_rate: float = setting(1e-3, "Adam, for encoder, critic and actor.", gt=0, le=1)
+    temperature: float = setting(0.1, "Initial entropy weight.", gt=0, le=100)
+    temperature_rate: float = setting(1e-4, "Adam, for the entropy weight.", ge=0, le=1)
+    updates_per_step: float = setting(1.0, "Updates per agent step.", gt=0, le=100)
+    actor_every: int = setting(2, "Updates between steps of actor, temperature and targets.", ge=1)
+    target_rate: float = setting(0.01, "Polyak rate of the Q heads.", gt=0, le=1)
+    encoder_target_rate: float = setting(0.05, "Polyak rate of the encoder and its projection.", gt=0, le=1)
+    target_encoder: bool = setting(True, "If false, the target reuses the online convolutions, saving a pass.")
+    padding: int = setting(4, "Largest shift in pixels. `rad` renders 4·padding pixels more and crops.", ge=0, le=32)
+    strong: str = setting("conv", "`svea` and `sada`: conv, overlay or module:function.")
+    replay_size: int | None = setting(None, "Agent steps kept; by default all of the run.", ge=100)
+
+
+@dataclass(frozen=True)
+class Ppo:
+    encoder: Literal["impala", "plain"] = setting("impala", "IMPALA's residual stages, or `convolutions`.")
+    stages: tuple[int, ...] = setting((16, 32, 32), "Filters per IMPALA stage.", min_length=1, max_length=8)
+    convolutions: Convolutions = setting(
+        ((16, 4, 2), (32, 3, 2), (32, 3, 2)), "The `plain` encoder's layers, as for sac.", min_length=1, max_length=64
+    )
+    embedding: int = setting(256, "Width of the layer under the policy and value heads.", ge=2, le=8192)
+    rollout_steps: int = setting(256, "Steps per env between updates.", ge=1, le=100_000)
+    minibatches: int = setting(8, "Per epoch.", ge=1)
+    epochs: int = setting(3, "Passes over each rollout.", ge=1, le=100)
+    optimizer: Literal["rmsprop", "adam"] = setting("rmsprop", "Both with ε = 1e-5.")
+    learning_rate: float = setting(5e-4, "Constant.", gt=0, le=1)
+    discount: float = setting(0.999, "Per agent step.", ge=0, lt=1)
+    gae_lambda: float = setting(0.95, "GAE's λ.", ge=0, le=1)
+    clip: float = setting(0.2, "Of the probability ratio and of the value's change.", gt=0)
+    entropy_weight: float = setting(0.01, "Of the entropy bonus.", ge=0)
+    value_weight: float = setting(0.5, "Of the value loss.", ge=0)
+    max_grad_norm: float = setting(0.5, "Gradients are scaled down to this norm.", gt=0)
+    consistency_weight: float = setting(0.1, "With SRM: weight of the term that ties masked to clean outputs.", ge=0)
+
+
+@dataclass(frozen=True)
+class Alignment:
+    weight: float = setting(10.0, "λ, the weight of WAPPO's W or RDR's squared distance.", ge=0)
+    every: int = setting(5, "The λ term is on in every n-th minibatch.", ge=1)
+    batch_size: int | None = setting(None, "Pictures per side; by default a PPO minibatch.", ge=2, le=16384)
+    source_batch: Literal["rollout", "random"] = setting("rollout", "`random`: from a random policy's buffer.")
+    detach_source: bool = setting(False, "If true, only the target batch moves the features.")
+    estimator: Literal["critic", "sorted"] = setting("critic", "`sorted`: W per feature, with no critic.")
+    critic_layers: int = setting(8, "Hidden layers of WAPPO's critic.", ge=1, le=64)
+    critic_hidden: int = setting(512, "Their width.", ge=2, le=8192)
+    critic_clip: float = setting(0.01, "Bound on every parameter of the critic.", gt=0)
+    critic_rate: float = setting(5e-4, "RMSProp, for the critic.", gt=0, le=1)
+
+
+@dataclass(frozen=True)
+class Target:
+    domain: str | None = setting(None, "The domain that `target` names; by default look `looks.target`.")
+    pictures: str | None = setting(None, "Fill the buffer from this folder, video or array file instead.")
+    policy: Literal["random", "current"] = setting("random", "Who acts in the target domain to fill the buffer.")
+    size: int = setting(5000, "Observations in the buffer.", ge=1, le=1_000_000)
+
+
+@dataclass(frozen=True)
+class Looks:
+    source: int = setting(1543, "The look to train in.", ge=0, lt=2**31)
+    target: int = setting(7354, "The look to transfer to.", ge=0, lt=2**31)
+
+
+@dataclass(frozen=True)
+class Procgen:
+    difficulty: Literal["easy", "hard"] = setting("easy", "Procgen's distribution mode.")
+    protocol: Literal["looks", "levels"] = setting("looks", "One look with endless layouts, or 200 stock levels.")
+
+
+@dataclass(frozen=True)
+class Data:
+    colors: Literal["fitted", "official"] = setting("fitted", "Source of the colour domains' settings.")
+    overlay: str = setting("procedural", "Overlay pictures: procedural, official, or a folder of photos.")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    domains: tuple[str, ...] = setting((), "Test domains. `train` is always scored too.", max_length=200)
+    validation: str | None = setting(None, "A further domain, on which a grid's best cell is chosen.")
+    episodes: int = setting(30, "Per domain, at the end of training.", ge=1, le=100_000)
+    every: int | None = setting(None, "Frames between evaluations in training; by default a quarter.", ge=1)
+    curve_episodes: int = setting(10, "Per domain, at those evaluations (at most `episodes`); 0 skips them.", ge=0)
+
+
+@dataclass(frozen=True)
+class Resources:
+    cpus: int | None = setting(None, "Cores, and so threads, per trial; by default an even share of 1 to 8.", ge=1)
+    gpus: float = setting(0.0, "Share of one GPU per trial: 0.25 puts four trials on a card.", ge=0, le=1)
+    runners: int = setting(0, "Remote env runners, with one more core each; 0 steps envs in the learner.", ge=0)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    every_seconds: float = setting(120.0, "Wall-clock time between checkpoints.", gt=0)
+
+
+@dataclass(frozen=True)
+class Wandb:
+    project: str | None = setting(None, "Naming a project turns W&B on.")
+    entity: str | None = setting(None, "User or team; by default your login's.")
+    mode: Literal["online", "offline", "disabled"] = setting("online", "Offline runs go under the results folder.")
+
+
+@dataclass(frozen=True)
+class Settings:
+    env: str = setting("dmc/cartpole-swingup", "dmc/DOMAIN-TASK, procgen/GAME, visual-cartpole or module:function.")
+    algorithm: AlgorithmName = setting("drq", "The method. By default drq, or ppo where actions are discrete.")
+    preset: Literal["laptop", "paper"] = setting("laptop", "Fills in every setting that the spec leaves out.")
+    seed: int = setting(0, "Seeds every random stream of the trial.", ge=0, lt=2**31)
+    frames: int = setting(500_000, "Training budget in simulator steps, action repeat included.", ge=1, le=10**11)
+    warmup_steps: int = setting(1000, "SAC family: random agent steps before learning.", ge=0)
+    num_envs: int = setting(1, "Envs stepped together.", ge=1, le=4096)
+    train_domain: tuple[str, ...] = setting(("plain",), "Several give domain randomisation.", min_length=1)
+    precision: Literal["auto", "fp32", "bf16"] = setting("auto", "Of the encoder. `auto` asks the hardware.")
+    observation: Observation = Observation()
+    srm: Srm | None = None
+    sac: Sac | None = None
+    ppo: Ppo | None = None
+    alignment: Alignment | None = None
+    target: Target = Target()
+    looks: Looks | None = None
+    procgen: Procgen | None = None
+    data: Data = Data()
+    eval: Evaluation = Evaluation()
+    resources: Resources = Resources()
+    checkpoint: Checkpoint = Checkpoint()
+    wandb: Wandb = Wandb()
+
+    @property
+    def render_size(self) -> int:
+        margin = 4 * self.sac.padding if self.sac and self.algorithm == "rad" else 0
+        return self.observation.size + margin
+
+    @property
+    def observation_shape(self) -> tuple[int, int, int]:
+        return (3 * self.observation.frame_stack, self.render_size, self.render_size)
+
+    @property
+    def agent_steps(self) -> int:
+        """The budget, rounded up to whole rounds of collection."""
+        per_round = self.num_envs * (self.ppo.rollout_steps if self.ppo else 1)
+        return -(-self.frames // (self.observation.action_repeat * per_round)) * per_round
+
+    @property
+    def final_frames(self) -> int:
+        return self.agent_steps * self.observation.action_repeat
+
+    @property
+    def sees_target(self) -> bool:
+        swaps = self.srm is not None and self.srm.swap_from == "target" and "swap" in self.srm.strategy
+        return swaps or self.alignment is not None
+
+    @property
+    def uses_overlay(self) -> bool:
+        return self.sac is not None and self.algorithm in WITH_STRONG_VIEW and self.sac.strong == "overlay"
+
+    @property
+    def scored_domains(self) -> tuple[str, ...]:
+        validation = [self.eval.validation] if self.eval.validation else []
+        return tuple(dict.fromkeys(["train", *validation, *self.eval.domains]))
+
+    def identity(self) -> dict[str, Any]:
+        """The seed and the settings that decide what is learnt, by dotted key."""
+        # `looks` and `preset` act only through the settings that they fill in.
+        aside = {"frames", "preset", "precision", "looks", "data", "eval", "resources", "checkpoint", "wandb"}
+        if not self.sees_target:
+            aside.add("target")
+        identity = {key: value for key, value in flatten(asdict(self)).items() if key.split(".")[0] not in aside}
+        if self.uses_overlay:
+            identity["data.overlay"] = self.data.overlay
+        return identity
+
+
+def bounds(radius: Radius) -> tuple[float, float]:
+    return radius if isinstance(radius, tuple) else (radius, radius)
+
+
+def flatten(nested: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in nested.items():
+        flat.update(flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value})
+    return flat

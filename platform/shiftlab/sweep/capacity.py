@@ -1,0 +1,70 @@
+"""Whether trials fit the machine or cluster, and how many fit at once."""
+
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import psutil
+
+from shiftlab.errors import InputError
+from shiftlab.settings.footprint import disk_bytes, memory_bytes
+from shiftlab.settings.schema import Settings
+from shiftlab.store.folder import Place
+from shiftlab.store.records import Trial
+
+MAX_DEFAULT_CPUS = 8  # batches are too small to keep more busy
+
+
+def usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(int(min(cores, _cgroup_limit("cpu.max") / 100_000)), 1)  # the quota is in µs per 100 ms
+
+
+def usable_memory() -> float:
+    return min(psutil.virtual_memory().available, _cgroup_limit("memory.max"))
+
+
+def _cgroup_limit(name: str) -> float:
+    """A container's limit, which the host's totals do not show."""
+    file = Path("/sys/fs/cgroup", name)
+    return float(file.read_text().split()[0].replace("max", "inf")) if file.exists() else float("inf")
+
+
+def gib(count: float) -> str:
+    return f"{count / 2**30:.1f} GiB"
+
+
+def with_default_cpus(settings: Settings, cores: int, trials: int) -> Settings:
+    share = min(max(cores // trials - settings.resources.runners, 1), MAX_DEFAULT_CPUS)
+    return replace(settings, resources=replace(settings.resources, cpus=settings.resources.cpus or share))
+
+
+def bundles(settings: Settings) -> list[dict[str, float]]:
+    """What Ray reserves for one trial."""
+    resources = settings.resources
+    return [{"CPU": resources.cpus or 1, "GPU": resources.gpus}, *[{"CPU": 1}] * resources.runners]
+
+
+def refuse_unfit(settings: Settings, nodes: list[dict[str, float]], where: str) -> None:
+    """`nodes` are those that exist or can be started, as Ray describes their resources."""
+    learner, *runners = bundles(settings)
+    for name, key in (("CPU", "resources.cpus"), ("GPU", "resources.gpus")):
+        if learner[name] > (most := max(node.get(name, 0) for node in nodes)):
+            raise InputError(f"{key}: {learner[name]:g} can never be met: {where} has at most {most:g} on one node.")
+    if not (hosts := [node for node in nodes if all(node.get(name, 0) >= need for name, need in learner.items())]):
+        raise InputError(f"resources: no node of {where} has both {learner['CPU']} CPUs and {learner['GPU']:g} GPU.")
+    if learner["CPU"] + len(runners) > (total := sum(node.get("CPU", 0) for node in nodes)):
+        raise InputError(f"resources.runners: {len(runners)} and a learner need more than {where}'s {total:g} cores.")
+    if (need := memory_bytes(settings)) > (most := max(node.get("memory", float("inf")) for node in hosts)):
+        raise InputError(
+            f"One trial needs about {gib(need)} of memory, but {where} has {gib(most)}. Lower sac.replay_size, "
+            "target.size, the batch or observation.size."
+        )
+
+
+def refuse_full_disk(place: Place, trials: list[Trial]) -> None:
+    if place.is_local:
+        need = sum(disk_bytes(trial.settings) * (1 - trial.progress().frames / trial.final_frames) for trial in trials)
+        if need > (free := shutil.disk_usage(place.uri).free):
+            raise InputError(f"These trials need about {gib(need)} in {place}, but {gib(free)} is free.")

@@ -1,0 +1,124 @@
+"""From a spec's layers to its trials. The top yields to the arm, then to the grids, then to the command line."""
+
+import itertools
+import math
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from shiftlab.errors import InputError
+from shiftlab.settings.consistency import RadiiOrderError
+from shiftlab.settings.resolve import applies, resolve
+from shiftlab.settings.schema import Settings
+from shiftlab.settings.typed_input import FIELDS
+from shiftlab.store.records import Cell
+from shiftlab.sweep.spec import Layer, Spec, Values
+
+MAX_TRIALS = 20_000
+
+
+@dataclass(frozen=True)
+class PlannedTrial:
+    arm: str
+    cell: Cell
+    settings: Settings
+
+
+@dataclass
+class Plan:
+    spec: Spec
+    trials: list[PlannedTrial] = field(default_factory=list)
+    dropped: Counter[str] = field(default_factory=Counter)  # cells with r1 ≥ r2, per arm
+
+    @property
+    def arms(self) -> list[str]:
+        return list(dict.fromkeys(trial.arm for trial in self.trials))
+
+
+def expand(spec: Spec) -> Plan:
+    arms = spec.arms or {"": Layer()}
+    size = sum(len(_seeds(spec, arm)) * math.prod(map(len, _axes(spec, arm).values())) for arm in arms.values())
+    if size > MAX_TRIALS:
+        raise InputError(f"The grid has {size:,} trials, and the limit is {MAX_TRIALS:,}. Split it.")
+    plan = Plan(spec)
+    for name, arm in arms.items():
+        try:
+            trials = _expand_arm(plan, name, arm)
+            _refuse_idle_keys(arm, trials)
+        except InputError as error:
+            raise InputError(f"{error} (In the arm {name!r}.)" if len(arms) > 1 else str(error)) from None
+        plan.trials += trials
+    for layer in (spec.top, spec.command_line):
+        _refuse_idle_keys(layer, plan.trials)
+    return plan
+
+
+def _seeds(spec: Spec, arm: Layer) -> tuple[int, ...]:
+    seeds = spec.command_line.seeds or arm.seeds or spec.top.seeds or (0,)
+    if bad := [seed for seed in seeds if not 0 <= seed < FIELDS["seed"].metadata["lt"]]:
+        raise InputError(f"seeds: {bad[0]} is not between 0 and 2³¹ − 1.")
+    return seeds
+
+
+def _axes(spec: Spec, arm: Layer) -> dict[str, list[Values]]:
+    """Less those that the command line has fixed."""
+    axes = spec.top.grid | arm.grid | spec.command_line.grid
+    fixed = spec.command_line.values.keys()
+    return {key: choices for key, choices in axes.items() if not all(choice.keys() <= fixed for choice in choices)}
+
+
+def _expand_arm(plan: Plan, name: str, arm: Layer) -> list[PlannedTrial]:
+    spec, trials, seen = plan.spec, [], set()
+    axes, seeds = _axes(spec, arm), _seeds(spec, arm)
+    base = dict(spec.top.values)
+    if any(key.startswith("srm.") for key in arm.values) and "srm" not in arm.values:
+        base.pop("srm", None)  # an arm's own SRM settings beat `srm: false` at the top
+    for choices in itertools.product(*axes.values()):
+        given = base | arm.values
+        for values in (*choices, spec.command_line.values):
+            given |= values
+        try:
+            settings = resolve(given, spec.folder)
+        except RadiiOrderError:
+            if not any(key.startswith("srm") for key in axes):
+                raise
+            plan.dropped[name] += 1
+            continue
+        cell = {
+            key: _shown(key, choice, settings)
+            for key, choice in zip(axes, choices, strict=True)
+            if any(applies(inner, settings) for inner in choice)
+        }
+        if (label := str(cell)) not in seen:  # an axis that this arm ignores adds no cells to it
+            seen.add(label)
+            arm_name = name or _default_arm_name(spec, settings, axes)
+            trials += [PlannedTrial(arm_name, cell, replace(settings, seed=seed)) for seed in seeds]
+    if not trials:
+        raise InputError("srm.r1 is at least srm.r2 in every cell of the grid.")
+    return trials
+
+
+def _default_arm_name(spec: Spec, settings: Settings, axes: dict[str, Any]) -> str:
+    return spec.name if axes.keys() & {"algorithm", "srm"} else settings.algorithm + "+srm" * bool(settings.srm)
+
+
+def _shown(key: str, choice: Values, settings: Settings) -> Any:
+    """A grid value as one cell of a table."""
+    if key == "env":
+        return settings.env
+    if list(choice) != [key]:
+        return ",".join(
+            f"{inner.rpartition('.')[2]}:{_shown(inner, {inner: v}, settings)}" for inner, v in choice.items()
+        )
+    value = choice[key]
+    return ",".join(map(str, value)) if isinstance(value, tuple) else "none" if value is None else value
+
+
+def _refuse_idle_keys(layer: Layer, trials: list[PlannedTrial]) -> None:
+    """A setting may be meant for some arms only, but one that reaches no trial is a mistake."""
+    given = layer.values | {key: value for axis in layer.grid.values() for one in axis for key, value in one.items()}
+    for key, value in given.items():
+        if not any(applies(key, trial.settings) for trial in trials):
+            first = trials[0].settings
+            reason = "`srm: false`" if key.startswith("srm.") else f"{first.algorithm} in {first.env}"
+            raise InputError(f"{key}: {value!r} has no effect with {reason}.")

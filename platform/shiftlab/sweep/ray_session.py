@@ -1,0 +1,92 @@
+"""Starting a private Ray on this machine, or joining a cluster."""
+
+import inspect
+import logging
+import os
+import secrets
+import sysconfig
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import shiftlab
+from shiftlab.errors import InputError
+from shiftlab.plugins import load_plugin
+
+# Where a bucket is. Keys are never passed on, since Ray shows and logs these: nodes need their own.
+_BUCKET_VARIABLES = ("AWS_ENDPOINT_URL", "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_EC2_METADATA_DISABLED")
+_QUIET = {"log_to_driver": False, "logging_level": logging.ERROR}
+
+
+@contextmanager
+def local_ray(cpus: int | None = None, dashboard: bool = False) -> Iterator[str]:
+    """A Ray that uses loopback only and leaves no files behind. Yields how to open its dashboard."""
+    with tempfile.TemporaryDirectory(prefix="shiftlab-", ignore_cleanup_errors=True) as folder:
+        # Without this file in its home, Ray asks cloud metadata addresses where it runs, even with statistics off.
+        Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
+        (token := Path(folder, "token")).write_text(secrets.token_hex(32))
+        private = {
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, this binds to loopback
+            "RAY_AUTH_MODE": "token",
+            "RAY_AUTH_TOKEN_PATH": str(token),
+        }
+        with mock.patch.dict(os.environ, private):
+            import ray
+
+            home = {"HOME": str(Path.home())}  # trials need the real one, for logins and data
+            try:
+                # The constant is read when Ray is imported, which the caller may have done already.
+                with (
+                    mock.patch.dict(os.environ, HOME=folder),
+                    mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+                ):
+                    ray._raylet.AuthenticationTokenLoader.instance().reset_cache()
+                    context = ray.init(
+                        "local",
+                        num_cpus=cpus,
+                        include_dashboard=dashboard,
+                        object_store_memory=2 * 2**30,
+                        runtime_env={"env_vars": home},
+                        _temp_dir=folder,
+                        **_QUIET,
+                    )
+                yield f"http://{context.dashboard_url} (its token is in {token})" if dashboard else "add --dashboard"
+            finally:
+                ray.shutdown()
+
+
+@contextmanager
+def cluster_ray(address: str, plugins: Iterable[str]) -> Iterator[str]:
+    """Join a running cluster. This copy of Shiftlab and the user's plug-ins go to its workers."""
+    if "://" in address:
+        raise InputError(f"--address: {address!r} should be `auto` or the head's HOST:PORT, given on a cluster node.")
+    import ray
+
+    runtime_env: dict[str, Any] = {
+        "py_modules": [str(Path(shiftlab.__file__).parent), *sorted(_plugin_sources(plugins))],
+        "env_vars": {name: os.environ[name] for name in _BUCKET_VARIABLES if name in os.environ},
+    }
+    try:
+        context = ray.init(address, runtime_env=runtime_env, **_QUIET)
+    except (ConnectionError, ray.exceptions.AuthenticationError) as error:
+        raise InputError(f"--address: cannot join a Ray cluster at {address!r}. {error}") from None
+    try:
+        yield f"http://{context.dashboard_url}, on the head" if context.dashboard_url else "this cluster runs none"
+    finally:
+        ray.shutdown()
+
+
+def _plugin_sources(plugins: Iterable[str]) -> set[str]:
+    """The modules and packages beside each plug-in, which it may import. Installed ones are the cluster's to have."""
+    sources = set()
+    for name in plugins:
+        load_plugin(name)
+        file = Path(inspect.getfile(__import__(name.partition(":")[0]))).resolve()
+        root = file.parents[1] if file.name == "__init__.py" else file.parent
+        if not root.is_relative_to(Path(sysconfig.get_path("purelib")).resolve()):
+            sources |= {*map(str, root.glob("*.py")), *(str(init.parent) for init in root.glob("*/__init__.py"))}
+    return sources

@@ -1,0 +1,56 @@
+"""A trial as Tune sees it. Tune schedules and retries it; the trial resumes from its own folder."""
+
+import traceback
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any
+
+from ray import tune
+
+from shiftlab.errors import InputError
+from shiftlab.store.folder import Place
+from shiftlab.store.records import Trial
+
+if TYPE_CHECKING:
+    from shiftlab.sweep.trial_run import TrialRun
+
+
+def cause_of(error: BaseException) -> str:
+    return "".join(traceback.format_exception_only(error)).strip().splitlines()[-1][:2000]
+
+
+class SweepTrial(tune.Trainable):
+    label = "starting"
+
+    def setup(self, config: dict[str, Any]) -> None:
+        self.run: TrialRun | None = None
+        self.resumable = False
+        self.label = self.trial_name
+
+    def __repr__(self) -> str:
+        return self.label  # Ray's dashboard shows this
+
+    def step(self) -> dict[str, Any]:
+        from shiftlab.sweep.trial_run import TrialRun  # here, so that the driver imports neither RLlib nor torch
+
+        trial = Trial.read(Place(self.config["place"]))
+        assert trial
+        self.resumable = False  # an error can leave the state half-way through an update
+        try:
+            self.run = self.run or TrialRun(trial, self.config["buffer_pool"], self._storage)
+            progress = self.run.advance()
+        except (FloatingPointError, InputError) as error:  # these would come again, so there is no retry
+            trial.save_progress(progress := replace(trial.progress(), state="failed", cause=cause_of(error)))
+            return {"done": True, "progress": asdict(progress), "saved_frames": 0}
+        self.resumable = progress.state == "running"
+        return {
+            "done": progress.state == "done",
+            "timesteps_total": progress.frames,
+            "progress": asdict(progress),
+            "saved_frames": self.run.saved_frames,
+        }
+
+    def cleanup(self) -> None:
+        if self.run:
+            if self.resumable:
+                self.run.save()
+            self.run.algorithm.stop()

@@ -1,0 +1,109 @@
+"""One trial's life in a worker: resume, train, evaluate on schedule, checkpoint, finish."""
+
+import platform
+import time
+from contextlib import suppress
+from importlib import metadata
+from typing import Any
+
+import torch
+
+from shiftlab.errors import InputError
+from shiftlab.evaluation.episodes import record_scores
+from shiftlab.evaluation.scoring import complete_scores
+from shiftlab.evaluation.unlabelled import describe_training_data
+from shiftlab.rllib.checkpoint import Checkpoints
+from shiftlab.rllib.config import PixelConfig
+from shiftlab.store.records import Progress, Trial
+
+REPORT_SECONDS = 3.0
+DIAGNOSTIC_ROWS = 50
+_LIBRARIES = ("shiftlab", "torch", "ray", "numpy", "gymnasium", "dm_control", "mujoco", "envpool")
+
+
+class TrialRun:
+    def __init__(self, trial: Trial, buffer_pool: str | None, storage: Any) -> None:
+        self.trial, self.settings = trial, trial.settings
+        if (data := describe_training_data(self.settings)) != trial.training_data:
+            raise InputError(f"This node's data is {data}, but the trial was planned with {trial.training_data}.")
+        config = PixelConfig.of(self.settings)
+        config.buffer_pool = (buffer_pool, trial.place.uri) if buffer_pool else None
+        self.algorithm = config.algo_class(config, storage=storage)
+        self.algorithm.pause_after_seconds = min(REPORT_SECONDS, self.settings.checkpoint.every_seconds)
+        self.checkpoints = Checkpoints(trial.place / "checkpoint", self.algorithm.agent.replay)
+        self.seconds_before = 0.0
+        if state := self.checkpoints.load():
+            self.algorithm.restore_training_state(state)
+            self.seconds_before = state["seconds"]
+        self.rows = [row for row in trial.diagnostics() if row["frames"] <= self.algorithm.frames]
+        self.row: dict[str, float] = {}
+        self.started = self.saved_at = time.monotonic()
+        self.saved_frames = self.algorithm.frames
+        self.machine = describe_machine(self.algorithm.agent.device, self.algorithm.agent.bf16)
+        self.done = False
+
+    @property
+    def seconds(self) -> float:
+        return self.seconds_before + time.monotonic() - self.started
+
+    def advance(self) -> Progress:
+        """Work for a few seconds."""
+        deadline = time.monotonic() + self.algorithm.pause_after_seconds
+        while time.monotonic() < deadline and not self.algorithm.has_reached(self.trial.final_frames):
+            self._train()
+        if self.algorithm.has_reached(self.trial.final_frames):
+            self._finish()
+        elif time.monotonic() - self.saved_at >= self.settings.checkpoint.every_seconds:
+            self.save()
+        frames, updates = self.algorithm.frames, self.algorithm.agent.updates
+        progress = Progress("done" if self.done else "running", frames, updates, self.seconds, machine=self.machine)
+        self.trial.save_progress(progress)
+        return progress
+
+    def _next_multiple(self, spacing: int) -> int:
+        """One that has been collected but not yet learnt from is still to come."""
+        passed = self.algorithm.frames // spacing * spacing
+        last_round = self.settings.num_envs * self.settings.observation.action_repeat
+        pending = self.algorithm.frames - passed < last_round and not self.algorithm.has_reached(passed)
+        return passed if passed and pending else passed + spacing
+
+    def _train(self) -> None:
+        algorithm, evaluation, final = self.algorithm, self.settings.eval, self.trial.final_frames
+        next_evaluation = self._next_multiple(evaluation.every or -(-final // 4))
+        next_row = min(self._next_multiple(-(-final // DIAGNOSTIC_ROWS)), final)
+        algorithm.pause_at_frames = min(next_evaluation, next_row)
+        self.row |= algorithm.step()["diagnostics"]
+        frames, agent = algorithm.frames, algorithm.agent
+        if algorithm.has_reached(next_row):
+            self.rows.append({"frames": frames, "agent_steps": agent.agent_steps, "updates": agent.updates} | self.row)
+            self.row = {}
+            self.trial.save_diagnostics(self.rows)
+        episodes = min(evaluation.curve_episodes, evaluation.episodes)
+        if episodes and frames < final and algorithm.has_reached(next_evaluation):
+            domains = [domain for domain in self.settings.scored_domains if not self.trial.scores(frames, domain)]
+            record_scores(self.trial, algorithm.policy(), domains, episodes, frames, agent.updates)
+
+    def save(self, final: bool = False) -> None:
+        self.checkpoints.save(self.algorithm.training_state() | {"seconds": self.seconds}, final)
+        self.saved_at, self.saved_frames = time.monotonic(), self.algorithm.frames
+
+    def _finish(self) -> None:
+        self.save(final=True)  # it stays, so that a larger `frames` goes on from here
+        policy = self.algorithm.policy()
+        self.trial.policy_file.write(policy.to_bytes())
+        complete_scores(self.trial, self.settings.scored_domains, policy=policy, updates=self.algorithm.agent.updates)
+        self.done = True
+
+
+def describe_machine(device: torch.device, bf16: bool) -> dict[str, Any]:
+    versions = {"python": platform.python_version()}
+    for library in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[library] = metadata.version(library)
+    hardware = f"{platform.machine()} CPU, {torch.backends.cpu.get_cpu_capability()}"
+    return {
+        "versions": versions,
+        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else hardware,
+        "precision": "bf16" if bf16 else "fp32",
+        "threads": torch.get_num_threads(),
+    }

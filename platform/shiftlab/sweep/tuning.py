@@ -1,0 +1,130 @@
+"""Running trials through Ray Tune."""
+
+import logging
+import os
+import signal
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import ray
+from ray import tune
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from shiftlab.errors import InputError
+from shiftlab.rllib.target_buffer import BufferPool
+from shiftlab.settings.footprint import memory_bytes
+from shiftlab.store.folder import Place
+from shiftlab.store.records import Progress, Sweep, Trial
+from shiftlab.sweep.capacity import bundles, refuse_unfit
+from shiftlab.sweep.trainable import SweepTrial, cause_of
+
+RETRIES = 2  # in a row, with no new checkpoint between them
+OnProgress = Callable[[Trial, Progress], None]
+
+_TUNE_SETTINGS = {
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",  # they would log rows twice after a resume; tensorboard.py does not
+    "TUNE_GLOBAL_CHECKPOINT_S": "1000000",  # Tune's own state is never restored
+    "TUNE_WARN_INSUFFICENT_RESOURCE_THRESHOLD_S": "1000000",
+    "RAY_AIR_NEW_OUTPUT": "0",
+}
+
+
+class _Watcher(tune.Callback):
+    def __init__(self, trials: dict[str, Trial], pool: Any, on_progress: OnProgress) -> None:
+        self.trials, self.pool, self.on_progress = trials, pool, on_progress
+        self.saved_frames: dict[str, int] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}  # Tune pickles its callbacks, for a restore that is never used
+
+    def on_trial_result(self, iteration: int, trials: list, trial: Any, result: dict[str, Any], **_: Any) -> None:
+        place = trial.config["place"]
+        if result["saved_frames"] > self.saved_frames.setdefault(place, result["saved_frames"]):
+            self.saved_frames[place] = result["saved_frames"]
+            trial.max_failures = trial.num_failures + RETRIES  # on spot machines, a trial may be killed many times
+        self.on_progress(self.trials[place], Progress(**result["progress"]))
+
+    def on_trial_complete(self, iteration: int, trials: list, trial: Any, **_: Any) -> None:
+        if self.pool:
+            self.pool.release.remote(trial.config["place"])
+
+    def on_trial_error(self, iteration: int, trials: list, trial: Any, **_: Any) -> None:
+        self.on_trial_complete(iteration, trials, trial)
+        ours, error = self.trials[trial.config["place"]], trial.get_pickled_error()
+        cause = "Its process died: killed, crashed, or out of memory."
+        if isinstance(error, ray.exceptions.RayTaskError):
+            cause = cause_of(error.cause)
+        progress = replace(ours.progress(), state="failed", cause=cause)
+        with suppress(OSError):  # the cause may be a full disk
+            ours.save_progress(progress)
+            (ours.place / "error.txt").write((trial.get_error() or "").encode())
+        self.on_progress(ours, progress)
+
+
+def check_cluster(place: Place, trials: list[Trial]) -> None:
+    """Refuse what would wait for ever, or write results where the driver cannot see them."""
+    alive = [node for node in ray.nodes() if node["Alive"]]
+    nodes = [node["Resources"] for node in alive]
+    if autoscaling := ray._private.state.state.get_cluster_config():
+        for group in autoscaling.node_group_configs:
+            nodes += [dict(group.resources)] * (min(group.max_count, 1000) if group.max_count >= 0 else 1000)
+    for settings in {replace(trial.settings, seed=0) for trial in trials}:
+        refuse_unfit(settings, nodes, "the cluster")
+
+    marker = place / ".driver.json"
+    sees = ray.remote(num_cpus=0)(lambda: marker.read() is not None)
+    for node in alive:
+        if not ray.get(sees.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], True)).remote()):
+            raise InputError(
+                f"The node {node['NodeManagerAddress']} cannot see {place}. Use a folder that all nodes mount, or "
+                "--out s3://BUCKET/PREFIX."
+            )
+
+
+def run_trials(sweep: Sweep, trials: list[Trial], at_once: int | None, on_progress: OnProgress) -> None:
+    """Returns when all have ended or, after SIGINT or SIGTERM, when the running ones have saved a checkpoint.
+
+    With no `at_once`, which is for clusters, Ray packs trials by their memory as well.
+    """
+    by_place = {trial.place.uri: trial for trial in trials}
+    pool_name = f"buffers-{uuid.uuid4().hex}" if any(trial.settings.sees_target for trial in trials) else None
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    pool = pool_name and BufferPool.options(name=pool_name, scheduling_strategy=here).remote()  # type: ignore[attr-defined]
+    requests = {place: bundles(trial.settings) for place, trial in by_place.items()}
+    if at_once is None:
+        for place, (learner, *_) in requests.items():
+            learner["memory"] = memory_bytes(by_place[place].settings)
+    labels = {place: trial.label for place, trial in by_place.items()}
+
+    os.environ.update(_TUNE_SETTINGS)
+    logging.getLogger("ray.tune").setLevel(logging.CRITICAL)  # failures are reported with their causes
+    filesystem, storage = (None, sweep.place.uri) if sweep.place.is_local else sweep.place.in_bucket()
+    tuner = tune.Tuner(
+        tune.with_resources(SweepTrial, lambda config: tune.PlacementGroupFactory(requests[config["place"]])),
+        param_space={"place": tune.grid_search(list(by_place)), "buffer_pool": pool_name},
+        tune_config=tune.TuneConfig(
+            max_concurrent_trials=at_once,
+            trial_name_creator=lambda trial: labels[trial.config["place"]],
+            trial_dirname_creator=lambda trial: trial.trial_id,
+        ),
+        run_config=tune.RunConfig(
+            name=".tune",
+            storage_path=storage,
+            storage_filesystem=filesystem,
+            failure_config=tune.FailureConfig(max_failures=RETRIES),
+            checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+            callbacks=[_Watcher(by_place, pool, on_progress)],
+            verbose=0,
+        ),
+    )
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    on_terminate = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        tuner.fit()
+    finally:
+        signal.signal(signal.SIGINT, on_interrupt)
+        signal.signal(signal.SIGTERM, on_terminate)
+        (sweep.place / ".tune").delete()
