@@ -29,7 +29,7 @@ class Replay:
     ) -> None:
         channels, height, width = observation_shape
         self.frames = torch.empty((capacity, 3, height, width), dtype=torch.uint8, device=device)
-        self.slots = {
+        self.slots: dict[str, np.ndarray] = {
             "stack": np.zeros((capacity, channels // 3), np.int64),
             "next": np.zeros(capacity, np.int64),  # −1 at an episode's newest frame
             "action": np.zeros((capacity, action_size), np.float32),

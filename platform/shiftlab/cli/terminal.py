@@ -33,7 +33,8 @@ def print_rows(header: list[str], rows: list[list[str]], numeric: range = range(
 def print_table(table: "Table") -> None:
     say(f"\n{table.title}\n")
     print_rows(table.header, table.cells, table.numeric)
-    say("\n" + "\n".join(table.notes))
+    if table.notes:
+        say("\n" + "\n".join(table.notes))
 
 
 def duration(seconds: float) -> str:

@@ -112,7 +112,7 @@ def _array(file: Path, size: int) -> Iterator[Image.Image]:
     if isinstance(array, np.lib.npyio.NpzFile):
         if len(array.files) != 1:
             raise ValueError(f"it holds the arrays {array.files}; save only the pictures")
-        if array.zip.infolist()[0].file_size > MAX_ARRAY_BYTES:
+        if array.zip and array.zip.infolist()[0].file_size > MAX_ARRAY_BYTES:
             raise ValueError(f"it unpacks to more than {MAX_ARRAY_BYTES >> 30} GiB; save it as .npy")
         array = array[array.files[0]]
     shape = array.shape

@@ -36,7 +36,9 @@ def evaluation_envs(settings: Settings, episodes: int) -> PixelEnvs:
 def play(envs: PixelEnvs, act: Callable[[np.ndarray], np.ndarray], seeds: np.ndarray) -> Played:
     """Every seed's episode is played once and in full, so short episodes count no more than long ones."""
     lanes = np.arange(len(envs.observations))
-    returns, opening, samples = np.zeros(len(seeds)), [], []
+    returns = np.zeros(len(seeds))
+    opening: list[np.ndarray] = []
+    samples: list[np.ndarray] = []
     for start in range(0, len(seeds), len(lanes)):
         wave = seeds[start : start + len(lanes)]
         which = lanes[: len(wave)]

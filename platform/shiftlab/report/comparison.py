@@ -37,7 +37,7 @@ class Row:
     @property
     def normalized(self) -> np.ndarray | None:
         settings = self.group.settings
-        if (ends := return_range(settings.env, settings.procgen and settings.procgen.difficulty)) is None:
+        if (ends := return_range(settings.env, settings.procgen.difficulty if settings.procgen else None)) is None:
             return None
         return (self.returns - ends[0]) / (ends[1] - ends[0])
 

@@ -50,9 +50,12 @@ def ranking_figure(comparison: Comparison, task: str) -> Figure | None:
         panel.set_yticks(places, [wrapped(row.group.method, 30) for row in rows], fontsize=8)
         panel.set(title=wrapped(domain_label(rows[0])), xlabel="return", ylim=(len(rows) - 0.5, -0.5))
         panel.grid(axis="x", color="0.92")
-    keys = {"test: mean, 95% t interval": ("o", "-", COLORS[0]), "a seed": (".", "", "0.45"), "train": ("|", "", "k")}
-    lines = [Line2D([], [], marker=marker, linestyle=dash, color=color) for marker, dash, color in keys.values()]
-    figure.legend(lines, keys, loc="outside lower center", ncols=3)
+    keys = {
+        "test: mean, 95% t interval": Line2D([], [], marker="o", color=COLORS[0]),
+        "a seed": Line2D([], [], marker=".", linestyle="", color="0.45"),
+        "train": Line2D([], [], marker="|", linestyle="", color="black"),
+    }
+    figure.legend(keys.values(), keys, loc="outside lower center", ncols=3)
     return figure
 
 
@@ -75,7 +78,8 @@ def _curves(groups: list[Group], series: dict[str, Callable[[Run], Points]], ban
         for index, runs in lines.items():
             frames = sorted(set(runs[0]).intersection(*runs))
             estimates = [mean_estimate(np.array([run[at] for run in runs])) for at in frames]
-            style = line_style(index) | ({"marker": "."} if len(frames) < 12 else {})
+            style = line_style(index)
+            style["marker"] = "." if len(frames) < 12 else ""
             (legend[groups[index].method],) = panel.plot(frames, [each.mean for each in estimates], **style)
             if band and len(groups) <= 5:
                 ends = [each.low for each in estimates], [each.high for each in estimates]
@@ -167,7 +171,8 @@ def feature_figure(comparison: Comparison, task: str) -> Figure | None:
             [tests[0].runs[0].trial.media(name, ".npy").read() for name in ("train", tests[0].domain)] if tests else []
         )
         if files and all(files):
-            samples.append((tests[0], *(np.load(io.BytesIO(file or b"")).astype(float) for file in files)))
+            source, target = (np.load(io.BytesIO(file or b"")).astype(float) for file in files)
+            samples.append((tests[0], source, target))
     if not samples:
         return None
     figure, axes = panels(len(samples), 3, 3.5, 2.8)

@@ -23,7 +23,9 @@ _SPECIAL = {
     "†": r"$^\dagger$",
 }
 _LATIN_LETTERS = set("ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝßàáâãäåæçèéêëìíîïñòóôõöøùúûüýÿ")
-_GREEK = dict(zip("αβγδελμπστ", ["alpha", "beta", "gamma", "delta", "epsilon", "lambda", "mu", "pi", "sigma", "tau"], strict=True))
+_GREEK = dict(
+    zip("αβγδελμπστ", ["alpha", "beta", "gamma", "delta", "epsilon", "lambda", "mu", "pi", "sigma", "tau"], strict=True)
+)
 
 
 def escape(text: str) -> str:

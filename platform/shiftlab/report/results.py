@@ -145,7 +145,8 @@ def _sortable(value: object) -> tuple[float, str]:
 
 
 def _refuse_unlike(runs: list[Run]) -> None:
-    first, data = runs[0], {}
+    first = runs[0]
+    data: dict[str, str] = {}
     for run in runs:
         differences = identity_differences(first.trial, run.trial)
         for scores in run.scores:

@@ -126,9 +126,9 @@ def difference_table(comparison: Comparison) -> Table:
         [],
         range(4, 7),
         [
-            "Differences are paired by seed, and ± is the half-width of an uncorrected 95% t interval. One is supported "
-            f"if its p is below 0.05 after Holm's correction over all {len(comparison.differences)} comparisons here. "
-            "'Not supported' does not mean equal.",
+            "Differences are paired by seed, and ± is the half-width of an uncorrected 95% t interval. One is "
+            f"supported if its p is below 0.05 after Holm's correction over all {len(comparison.differences)} "
+            "comparisons here. 'Not supported' does not mean equal.",
             *[SAW_TARGET] * any(group.saw_target for group in comparison.groups),
         ],
     )
@@ -165,7 +165,7 @@ def aggregate_table(comparison: Comparison) -> Table:
         range(2, 6),
         [
             "IQM is the interquartile mean of normalised returns. Brackets are 95% stratified bootstrap intervals, "
-            f"shown from {aggregates.MIN_SEEDS} seeds up. A method appears once all its seeds have finished on all tasks.",
+            f"shown from {aggregates.MIN_SEEDS} seeds up. A method appears once its seeds have finished on all tasks.",
             *[SAW_TARGET] * any(group.saw_target for group in comparison.groups),
         ],
     )

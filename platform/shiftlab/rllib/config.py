@@ -27,6 +27,7 @@ _RLLIB_KEYS = {"lr": "learning_rate", "gamma": "discount", "train_batch_size_per
 
 class PixelConfig(AlgorithmConfig):
     method: str | None = None
+    seed: int | None
 
     def __init__(self) -> None:
         super().__init__(algo_class=PixelAlgorithm)

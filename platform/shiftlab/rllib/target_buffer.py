@@ -76,7 +76,7 @@ def buffer_arguments(settings: Settings, side: str) -> dict[str, Any]:
 
 @ray.remote(num_cpus=0)
 class BufferPool:
-    """Owns a sweep's shared buffers. Each ends with its last trial, and all end with the driver, which owns the pool."""
+    """Owns a sweep's shared buffers. Each ends with its last trial, and all end with the pool's driver."""
 
     def __init__(self) -> None:
         self.buffers: dict[str, Any] = {}

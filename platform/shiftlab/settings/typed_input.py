@@ -23,7 +23,7 @@ FIELDS = {item.name: item for item in fields(Settings) if item.name not in SECTI
 }
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?) ?([km%]?)")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([, ]\d{3})+")
-_SCALES = {"": 1, "k": 1000, "m": 10**6, "%": Decimal("0.01")}
+_SCALES: dict[str, int | Decimal] = {"": 1, "k": 1000, "m": 10**6, "%": Decimal("0.01")}
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 

@@ -43,7 +43,7 @@ def with_default_cpus(settings: Settings, cores: int, trials: int) -> Settings:
 def bundles(settings: Settings) -> list[dict[str, float]]:
     """What Ray reserves for one trial."""
     resources = settings.resources
-    return [{"CPU": resources.cpus or 1, "GPU": resources.gpus}, *[{"CPU": 1}] * resources.runners]
+    return [{"CPU": resources.cpus or 1, "GPU": resources.gpus}, *[{"CPU": 1.0}] * resources.runners]
 
 
 def refuse_unfit(settings: Settings, nodes: list[dict[str, float]], where: str) -> None:

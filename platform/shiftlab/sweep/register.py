@@ -48,9 +48,9 @@ def match_trials(plan: Plan, place: Place) -> tuple[Sweep, list[Trial]]:
                 _refuse_changed(sibling, trial)
                 break
         # A wider or narrower grid can rename a cell. It is still the same trial.
-        if old := by_identity.get(_identity_key(trial)):
-            _refuse_going_back(old, settings)
-        trials.append(replace(trial, place=old.place, id=old.id) if old else replace(trial, place=home))
+        if same := by_identity.get(_identity_key(trial)):
+            _refuse_going_back(same, settings)
+        trials.append(replace(trial, place=same.place, id=same.id) if same else replace(trial, place=home))
 
     arms = list(dict.fromkeys([*(known.arms if known else []), *plan.arms]))
     baseline = plan.spec.baseline or (known.baseline if known else arms[0])

@@ -160,7 +160,7 @@ def _layer(given: Any, where: str) -> Layer:
 
 
 def _axes(grid: dict[str, Any]) -> dict[str, list[Values]]:
-    axes = {}
+    axes: dict[str, list[Values]] = {}
     for key, choices in grid.items():
         if key in SECTIONS and isinstance(choices, dict):
             axes |= _axes({f"{key}.{inner}": value for inner, value in _by_spelling(choices, key).items()})

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 def cause_of(error: BaseException) -> str:
+    if isinstance(error, InputError | FloatingPointError):
+        return str(error)
     return "".join(traceback.format_exception_only(error)).strip().splitlines()[-1][:2000]
 
 

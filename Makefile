@@ -1,0 +1,27 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: quickstart test setup lock
+
+quickstart: setup
+	$(BIN)/shiftlab run tune_specs/quickstart.yaml --out results/quickstart
+
+test: setup
+	scripts/system-packages.sh tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python -m pytest -n 2
+
+setup: .venv/installed
+	scripts/system-packages.sh
+
+.venv/installed: requirements.lock setup.cfg
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -c requirements.lock -e '.[all,dev]'
+	touch $@
+
+# After changing setup.cfg: pins what .venv now holds.
+lock:
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu//' > requirements.lock

@@ -1,0 +1,2 @@
+env: visual-cartpole
+eval: {domains: ["own_domain:smudge"]}

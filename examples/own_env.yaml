@@ -1,0 +1,3 @@
+env: own_env:make
+frames: 1500
+eval: {domains: ["look:1", "noise:0.5"]}

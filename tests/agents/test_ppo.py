@@ -1,0 +1,149 @@
+import numpy as np
+import pytest
+import torch
+from scipy import stats
+from support.training import agent_of, feed_of, settings_of, train
+from torch.distributions import Categorical
+
+from shiftlab.agents import ppo_losses as losses
+from shiftlab.agents.actions import Actions
+from shiftlab.agents.build import exploring
+from shiftlab.agents.encoders import to_float
+from shiftlab.agents.ppo import Minibatch, RewardScale
+from shiftlab.agents.rollouts import Collector
+from shiftlab.envs.pixel_envs import PixelEnvs
+from shiftlab.evaluation.episodes import play_domains
+
+PICTURES = np.random.default_rng(0).integers(256, size=(2, 64, 3, 16, 16), dtype=np.uint8)
+
+
+def toy(env="discrete_sides", **given):
+    ppo = {"convolutions": [[8, 4, 4]], "embedding": 32, "rollout_steps": 16, "minibatches": 2, "discount": 0.3}
+    base = {"algorithm": "ppo", "num_envs": 8, "observation.size": 16, "precision": "fp32", "target.size": 100}
+    return settings_of(**{"env": f"support.toys:{env}", "ppo": ppo, "looks": {"source": 0, "target": 1}} | base | given)
+
+
+def test_gae_matches_its_definition():
+    rewards, values, next_values = np.random.default_rng(0).normal(size=(3, 12, 2))
+    ended = np.zeros((12, 2), bool)
+    ended[[3, 4, 9], [0, 0, 1]] = True
+    deltas, expected = rewards + 0.9 * next_values - values, np.zeros((12, 2))
+    for t, lane in np.ndindex(12, 2):
+        for later in range(t, 12):
+            expected[t, lane] += (0.9 * 0.8) ** (later - t) * deltas[later, lane]
+            if ended[later, lane]:
+                break
+    np.testing.assert_allclose(losses.generalized_advantages(rewards, values, next_values, ended, 0.9, 0.8), expected)
+
+
+def test_losses_by_hand():
+    t = torch.tensor
+    # The four terms are 1.2·2, 0.5·2, 1.5·−1 and 0.8·−1.
+    assert losses.policy_loss(t([1.5, 0.5, 1.5, 0.5]), t([2.0, 2, -1, -1]), 0.2) == pytest.approx(-1.1 / 4)
+    # The first value moved too far, so its clipped error 0.8² counts. The second's own error, 2², is the larger.
+    assert losses.value_loss(t([1.0, -1]), t([0.0, 0]), t([1.0, 1]), 0.2) == pytest.approx((0.64 + 4) / 4)
+    assert losses.squared_distance(t([[1.0, 2]]), t([[0.0, 4]])) == pytest.approx(2.5)
+    assert losses.critic_distance(lambda h: 2 * h, t([[1.0], [3]]), t([[0.5]])) == pytest.approx(3)
+    consistency = losses.consistency_loss(
+        Categorical(t([[0.5, 0.5]])), t([1.0]), Categorical(t([[0.9, 0.1]])), t([3.0])
+    )
+    assert consistency == pytest.approx(stats.entropy([0.5, 0.5], [0.9, 0.1]) + 4)
+
+
+def test_sorted_distance_is_scipys_wasserstein():
+    source, target = np.random.default_rng(0).normal([[[0, 1]], [[2, 1]]], size=(2, 50, 2))
+    expected = np.mean([stats.wasserstein_distance(*pair) for pair in zip(source.T, target.T, strict=True)])
+    assert losses.sorted_distance(torch.tensor(source), torch.tensor(target)) == pytest.approx(expected)
+
+
+def test_rewards_are_scaled_by_the_spread_of_discounted_returns():
+    scaled = RewardScale(1, 0.5)(np.array([[2.0], [2], [4]]), np.array([[True], [False], [True]]))
+    np.testing.assert_allclose(scaled[:, 0], np.array([2, 2, 4]) / np.std([2, 3, 4]), rtol=1e-5)
+
+
+def rollout_of(agent):
+    with PixelEnvs(agent.settings, "train", 8) as envs:
+        return Collector(envs, range(8), 0).collect(exploring(agent.policy, 0), 0, 16)
+
+
+def test_a_time_limit_bootstraps_from_the_last_picture():
+    agent = agent_of(toy(), Actions(2))
+    segment = rollout_of(agent)
+    advantages = agent.prepare(segment).advantages.view(16, 8)
+    last_values = agent.policy.judge(to_float(torch.tensor(segment.final_observations[:8])))[1].detach().numpy()
+    rewards = RewardScale(8, 0.3)(segment.rewards, segment.first)
+    np.testing.assert_allclose(advantages[4], rewards[4] + 0.3 * last_values - segment.outputs["values"][4], atol=1e-5)
+
+
+def test_srm_leaves_the_probability_ratio_alone():
+    agent = agent_of(toy(srm={"probability": 1, "r1": 0, "r2": 0.4}), Actions(2))
+    agent.update(Minibatch(*agent.prepare(rollout_of(agent))))
+    noted = agent.diagnostics()
+    assert noted["kl"] == pytest.approx(0, abs=1e-9) and noted["consistency_loss"] > 1e-3
+
+
+def test_the_critics_estimate_grows_with_a_known_distance():
+    estimates = []
+    for shift in (0.0, 0.2, 0.4, 0.8):
+        agent, generator = (
+            agent_of(toy(algorithm="wappo", alignment={"estimator": "critic"}), Actions(2)),
+            torch.Generator().manual_seed(0),
+        )
+        source, target = 0.3 * torch.randn(2, 61, 64, agent.policy.encoder.stem_width, generator=generator)
+        for step in range(60):
+            agent.step_critic(source[step], target[step] + shift)
+        estimates.append(agent.distance(source[60], target[60] + shift).item())
+        assert max(parameter.abs().max() for parameter in agent.critic.parameters()) <= 0.01
+    assert estimates == sorted(estimates) and abs(estimates[0]) < estimates[1] / 5
+
+
+def test_the_confusion_step_shrinks_the_distance_through_both_batches():
+    source, target = PICTURES[0], PICTURES[1] // 3
+    alignment = {"every": 1, "weight": 1, "source_batch": "random", "estimator": "critic", "detach_source": False}
+    agent = agent_of(
+        toy(algorithm="wappo", alignment=alignment), Actions(2), source=lambda *_: source, target=lambda *_: target
+    )
+    encoder = agent.policy.encoder
+
+    def features():
+        return [encoder.early_features(to_float(torch.tensor(side))) for side in (source, target)]
+
+    for _ in range(30):
+        agent.step_critic(*(side.detach() for side in features()))
+    (gradient,) = torch.autograd.grad(
+        before := agent._alignment_term(to_float(torch.tensor(source))), encoder.stem.weight
+    )
+    through = [torch.autograd.grad(agent.critic(side).mean(), encoder.stem.weight)[0] for side in features()]
+    assert min(part.norm() for part in through) > 0.05 * gradient.norm() > 0
+    torch.testing.assert_close(gradient, through[0] - through[1])
+    encoder.stem.weight.data -= 0.1 * gradient / gradient.norm()
+    assert 0 < agent.distance(*features()) < before
+
+
+def test_in_the_paper_preset_the_critic_steps_five_times_per_confusion_step():
+    settings = settings_of(env="visual-cartpole", algorithm="wappo", preset="paper", observation={"size": 16})
+    agent = agent_of(settings, Actions(2), target=feed_of(PICTURES[1]))
+    batch = Minibatch(torch.tensor(PICTURES[0, :4]), torch.zeros(4), *torch.rand(3, 4))
+    confused = []
+    for _ in range(10):
+        agent.update(batch)
+        confused.append("wasserstein" in agent.diagnostics())
+    assert confused == [False, False, False, False, True] * 2
+    assert {state["step"].item() for state in agent.optimizers["critic"].state.values()} == {10}
+
+
+@pytest.mark.parametrize("env", ["sides", "discrete_sides"])
+@pytest.mark.parametrize(
+    "given",
+    [
+        {},
+        {"algorithm": "rdr"},
+        {"algorithm": "wappo"},
+        {"algorithm": "wappo", "srm.swap_from": "target"},
+        {"srm": True},
+    ],
+    ids=str,
+)
+def test_it_learns_a_trivial_pixel_task(env, given):
+    policy, _ = train(toy(env, frames=2500, **{"ppo.learning_rate": 3e-3}, **given))
+    assert np.mean(dict(play_domains(policy, ["train"], 20))["train"].returns) > 3.3

@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+import torch
+from support.oracle import Oracle
+from support.training import TINY_SAC, agent_of, feed_of, random_batch, settings_of, train
+
+from shiftlab.evaluation.episodes import play_domains
+
+ALGORITHMS = ["sac", "rad", "drq", "svea", "sada"]
+SMALL = {"convolutions": [[6, 3, 2], [6, 3, 1], [4, 3, 1]], "projection": 10, "hidden": 12, "batch_size": 8}
+LABELS_SWAP = {"probability": 1, "strategy": "swap", "r1": 0.01, "r2": 0.5, "swap_measure": "bins"}
+PHOTOS = torch.randint(256, (5, 3, 20, 20), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+
+
+def small(preset="paper", **given):
+    return settings_of(**{"preset": preset, "precision": "fp32", "observation.size": 20, "sac": SMALL, **given})
+
+
+def in_the_agents_layout(gradients):
+    """The oracle's last twelve are two Q heads of three layers, which the agent keeps stacked."""
+    heads = [torch.stack(pair) for pair in zip(gradients[-12:-6], gradients[-6:], strict=True)]
+    return [*gradients[:-12], *(weight.mT for weight in heads[::2]), *(bias[:, None] for bias in heads[1::2])]
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize(
+    "given",
+    [
+        {},
+        {"srm.probability": 0.8},
+        {"srm": LABELS_SWAP},
+        {"srm.successor": "independent", "sac.strong": "overlay"},
+        {"preset": "laptop", "srm": True},
+    ],
+    ids=str,
+)
+def test_losses_and_gradients_match_the_oracle(algorithm, given):
+    settings = small(algorithm=algorithm, **given)
+    agent = agent_of(settings, overlay=PHOTOS)
+    oracle = Oracle(agent)
+    for step in range(5):  # later steps also check the optimisers and the target networks
+        batch = random_batch(settings, step)
+        agent.update(batch)
+        losses, gradients = oracle.update(batch)
+        noted = agent.diagnostics()
+        assert {name: noted[name] for name in noted if name.endswith("loss")} == pytest.approx(losses, 1e-3, 1e-4)
+        gradients["critic"] = in_the_agents_layout(gradients["critic"])
+        for name, expected in gradients.items():
+            for parameter, gradient in zip(agent.optimizers[name].param_groups[0]["params"], expected, strict=True):
+                assert (parameter.grad - gradient).norm() <= 2e-3 * gradient.norm() + 1e-6
+
+
+def test_bf16_stays_close_to_fp32():
+    agents = [agent_of(small(algorithm="svea", srm=True, precision=precision)) for precision in ("fp32", "bf16")]
+    for agent in agents:
+        agent.update(random_batch(agent.settings))
+    exact, rough = (agent.diagnostics()["critic_loss"] for agent in agents)
+    assert rough != exact and rough == pytest.approx(exact, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"probability": 0.2},
+        {"strategy": "erase"},
+        {"strategy": "noise"},
+        {"r1": 0.2},
+        {"r2": 0.3},
+        {"r1": [0.1, 0.3]},
+        {"width": 0.1},
+        {"shape": "square"},
+        {"successor": "independent"},
+        {"swap_measure": "bins"},
+        {"swap_from": "target"},
+    ],
+    ids=str,
+)
+def test_every_srm_setting_reaches_the_update(change):
+    def critic_loss(srm):
+        settings = small(srm=srm, target={"domain": "color_hard"})
+        agent = agent_of(settings, target=feed_of(PHOTOS.repeat(1, 3, 1, 1).numpy()))
+        for _ in range(6):
+            agent.update(random_batch(settings))
+        return agent.diagnostics()["critic_loss"]
+
+    base = {"probability": 1, "strategy": "swap", "r1": 0.01}
+    assert critic_loss(base) == critic_loss(base) != critic_loss(base | change)
+
+
+def test_the_paper_preset_builds_the_papers_networks():
+    agent = agent_of(settings_of(preset="paper", frames=1000))
+    assert agent.policy.encoder.width == 32 * 21 * 21
+    assert sum(map(torch.numel, agent.policy.encoder.parameters())) == (9 * 9 + 1) * 32 + 10 * (32 * 9 + 1) * 32
+    assert [tuple(w.shape) for w in agent.critics.critic.heads.weights] == [
+        (2, 102, 1024),
+        (2, 1024, 1024),
+        (2, 1024, 1),
+    ]
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("srm", [False, True])
+def test_it_learns_a_trivial_pixel_task(algorithm, srm):
+    settings = settings_of(
+        env="support.toys:sides",
+        algorithm=algorithm,
+        srm=srm,
+        frames=250,
+        warmup_steps=100,
+        observation={"size": 16, "frame_stack": 1},
+        sac=TINY_SAC | {"discount": 0.3, "padding": 1, "temperature": 0.05, "learning_rate": 3e-3},
+    )
+    policy, agent = train(settings)
+    assert agent.updates == agent.agent_steps == 250
+    assert np.mean(dict(play_domains(policy, ["train"], 10))["train"].returns) > 4
+
+
+def test_a_loss_that_is_not_finite_fails():
+    agent = agent_of(small())
+    agent.update(random_batch(agent.settings)._replace(rewards=torch.full((8,), torch.nan)))
+    with pytest.raises(FloatingPointError, match="critic_loss"):
+        agent.diagnostics()

@@ -1,0 +1,27 @@
+import numpy as np
+import torch
+from support import oracle
+
+from shiftlab.augment import center_crop, random_conv, random_overlay, random_shift
+
+
+def rng():
+    return torch.Generator().manual_seed(0)
+
+
+def test_shift_takes_every_offset_of_the_padded_picture():
+    picture = torch.arange(6 * 7 * 6, dtype=torch.uint8).view(6, 7, 6)
+    padded = np.pad(picture.numpy(), ((0, 0), (2, 2), (2, 2)), "edge")
+    windows = {padded[:, y : y + 7, x : x + 6].tobytes() for y in range(5) for x in range(5)}
+    assert {shifted.numpy().tobytes() for shifted in random_shift(picture.repeat(400, 1, 1, 1), 2, rng())} == windows
+
+
+def test_center_crop():
+    assert center_crop(torch.arange(16).view(1, 1, 4, 4), 2).flatten().tolist() == [5, 6, 9, 10]
+
+
+def test_batched_conv_and_overlay_match_the_plain_ones():
+    images = torch.rand(5, 9, 11, 13, generator=rng())
+    photos = torch.randint(256, (7, 3, 11, 13), dtype=torch.uint8, generator=rng())
+    torch.testing.assert_close(random_conv(images, rng()), oracle.conv(images, rng()))
+    torch.testing.assert_close(random_overlay(images, photos, rng()), oracle.overlay(images, photos, rng()))

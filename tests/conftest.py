@@ -1,0 +1,35 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+import shiftlab  # noqa: F401  It chooses the GL backend, which must happen before dm_control is imported.
+
+settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+torch.set_num_threads(1)
+
+ROOT = Path(__file__).parents[1]
+os.environ |= {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "WANDB_ERROR_REPORTING": "false",
+    "WANDB_BASE_URL": "http://127.0.0.1:9",  # a test that forgets its stand-in server reaches nothing
+    "SHIFTLAB_PLUGIN_PATH": os.pathsep.join([str(ROOT / "tests"), str(ROOT / "examples")]),
+}
+
+
+@pytest.fixture(autouse=True)
+def data_folder(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("SHIFTLAB_DATA", str(folder := tmp_path_factory.mktemp("data")))
+    return folder
+
+
+@pytest.fixture
+def official_subset():
+    """Part of the Generalization Benchmark's data, kept outside the project."""
+    folder = Path(os.environ.get("SHIFTLAB_TEST_DATA", ROOT.parent / "shared/data"))
+    if not any(folder.rglob("color_hard.pt")):
+        pytest.skip("SHIFTLAB_TEST_DATA names no folder with the official colour tables and clips")
+    return folder

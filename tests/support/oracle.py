@@ -1,0 +1,182 @@
+"""The SAC family's update, written plainly: stock layers, one sample at a time, complex FFTs, fp32.
+
+It shares only its starting weights and its random draws with the agent that it checks.
+"""
+
+import copy
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+from shiftlab.agents.hardware import torch_rng
+from shiftlab.augment.srm import draw_mask
+from shiftlab.seeding import numpy_rng
+
+
+def linear(weight, bias):
+    layer = nn.Linear(*weight.T.shape)
+    layer.load_state_dict({"weight": weight, "bias": bias})
+    return layer
+
+
+class Encoder(nn.Module):
+    def __init__(self, fast, sac):
+        super().__init__()
+        self.sac, self.layers = sac, nn.ModuleList()
+        for theirs in (layer for layer in fast.modules() if isinstance(layer, nn.Conv2d)):
+            self.layers.append(nn.Conv2d(theirs.in_channels, theirs.out_channels, theirs.kernel_size, theirs.stride))
+            self.layers[-1].load_state_dict(theirs.state_dict())
+
+    def forward(self, x):
+        if self.sac.center_pixels:
+            x = 4 * (x - 0.5)
+        if self.sac.motion_gain:
+            x = torch.cat([self.sac.motion_gain * (x[:, 3:] - x[:, :-3]), x[:, -3:]], dim=1)
+        for index, layer in enumerate(self.layers):
+            x = layer(F.relu(x) if index else x)
+        return x.permute(0, 2, 3, 1).flatten(1)
+
+
+def projection(fast):
+    return nn.Sequential(copy.deepcopy(fast.linear), copy.deepcopy(fast.norm), nn.Tanh())
+
+
+def q_head(fast, index):
+    layers = []
+    for weight, bias in zip(fast.weights, fast.biases, strict=True):
+        norm = nn.LayerNorm(weight.shape[-1], elementwise_affine=False) if fast.layer_norm else nn.Identity()
+        layers += [linear(weight[index].T, bias[index, 0]), norm, nn.ReLU()]
+    return nn.Sequential(*layers[:-2])
+
+
+class Critic(nn.Module):
+    def __init__(self, fast):
+        super().__init__()
+        self.projection, self.q1, self.q2 = projection(fast.projection), q_head(fast.heads, 0), q_head(fast.heads, 1)
+
+    def forward(self, features, actions):
+        joined = torch.cat([self.projection(features), actions], dim=1)
+        return self.q1(joined)[:, 0], self.q2(joined)[:, 0]
+
+
+def crop(images, size, generator):
+    tops, lefts = (torch.randint(images.shape[-1] - size + 1, (len(images),), generator=generator) for _ in range(2))
+    return torch.stack([o[:, y : y + size, x : x + size] for o, y, x in zip(images, tops, lefts, strict=True)])
+
+
+def conv(images, generator):
+    kernels = torch.randn(len(images), 3, 3, 3, 3, generator=generator)
+    padded = F.pad(images, [1] * 4, mode="replicate")
+    frames = [F.conv2d(o.view(-1, 3, *o.shape[1:]), kernel) for o, kernel in zip(padded, kernels, strict=True)]
+    return torch.stack(frames).sigmoid().view(images.shape)
+
+
+def overlay(images, pictures, generator):
+    chosen = pictures[torch.randint(len(pictures), (len(images),), generator=generator)] / 255
+    return 0.5 * images + 0.5 * chosen.repeat(1, images.shape[1] // 3, 1, 1)
+
+
+def srm(images, mask):
+    if mask is None:
+        return images
+    fill = torch.zeros_like(images) if mask.partner is None else images[mask.partner]
+    if mask.picture is not None:
+        fill = mask.picture.repeat(1, images.shape[1] // 3, 1, 1)
+    keep = torch.from_numpy(~mask.ring).float()
+    return torch.fft.ifft2(keep * torch.fft.fft2(images) + (1 - keep) * torch.fft.fft2(fill)).real
+
+
+class Oracle:
+    def __init__(self, agent):
+        self.settings, self.sac, self.pictures, self.updates = agent.settings, agent.sac, agent.pictures.overlay, 0
+        self.encoder, self.critic = Encoder(agent.policy.encoder, self.sac), Critic(agent.critics.critic)
+        self.actor = nn.Sequential(projection(agent.policy.actor.projection), copy.deepcopy(agent.policy.actor.head))
+        self.target_encoder = copy.deepcopy(self.encoder) if self.sac.target_encoder else self.encoder
+        self.target_critic = copy.deepcopy(self.critic)
+        self.log_alpha = torch.tensor(self.sac.temperature).log().requires_grad_()
+        rate = self.sac.learning_rate
+        self.critic_optimizer = torch.optim.Adam([*self.encoder.parameters(), *self.critic.parameters()], rate)
+        self.actor_optimizer = torch.optim.Adam(self.actor.parameters(), rate)
+        self.alpha_optimizer = torch.optim.Adam([self.log_alpha], self.sac.temperature_rate, betas=(0.5, 0.999))
+
+    def rng(self, stream):
+        return torch_rng(torch.device("cpu"), self.settings.seed, stream, self.updates)
+
+    def act(self, features, stream):
+        mean, spread = self.actor(features).chunk(2, dim=1)
+        std = (-10 + 6 * (spread.tanh() + 1)).exp()
+        noise = torch.randn(mean.shape, generator=self.rng(stream))
+        raw = mean + std * noise
+        log_density = torch.distributions.Normal(0, 1).log_prob(noise) - std.log()
+        return raw.tanh(), (log_density + 2 * raw.double().cosh().log().float()).sum(1)  # 1 − tanh² = 1 / cosh²
+
+    def weak(self, observations, generator):
+        images, name = observations.float() / 255, self.settings.algorithm
+        if name not in ("sac", "rad"):
+            images = F.pad(images, [self.sac.padding] * 4, mode="replicate")
+        return images if name == "sac" else crop(images, self.settings.observation.size, generator)
+
+    def step(self, optimizer, loss):
+        """Returns the gradients."""
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        return [parameter.grad.clone() for parameter in optimizer.param_groups[0]["params"]]
+
+    def update(self, batch):
+        """Returns the losses, and the gradients of each optimiser's parameters."""
+        settings, generator = self.settings, self.rng("weak")
+        now, later = self.weak(batch.observations, generator), self.weak(batch.next_observations, generator)
+        actions, rewards, discounts = batch.actions, batch.rewards, batch.discounts
+        coin = numpy_rng(settings.seed, "srm", self.updates)
+        mask = draw_mask(settings.srm, now, coin) if settings.srm else None
+        labels = torch.arange(len(now)) if mask is None or mask.label_source is None else mask.label_source
+        strong = None
+        if settings.algorithm in ("svea", "sada"):
+            generator = self.rng("strong")
+            strong = conv(now, generator) if self.sac.strong == "conv" else overlay(now, self.pictures, generator)
+            strong = srm(strong, mask)
+        elif settings.srm:
+            later = srm(later, draw_mask(settings.srm, now, coin) if settings.srm.successor == "independent" else mask)
+            now, actions, rewards, discounts = srm(now, mask), actions[labels], rewards[labels], discounts[labels]
+
+        alpha = self.log_alpha.exp().detach()
+        with torch.no_grad():
+            next_actions, log_probs = self.act(self.encoder(later), "next action")
+            next_q = torch.min(*self.target_critic(self.target_encoder(later), next_actions))
+            y = rewards + discounts * (next_q - alpha * log_probs)
+
+        def error(features, actions, y):
+            return sum(F.mse_loss(q, y) for q in self.critic(features, actions))
+
+        features = self.encoder(now)
+        losses = {"critic_loss": error(features, actions, y)}
+        if strong is not None:
+            strong_features = self.encoder(strong)
+            losses["critic_loss"] = 0.5 * losses["critic_loss"] + 0.5 * error(
+                strong_features, actions[labels], y[labels]
+            )
+        gradients = {"critic": self.step(self.critic_optimizer, losses["critic_loss"])}
+
+        if self.updates % self.sac.actor_every == 0:
+            acts_at = scored_at = features.detach()
+            if settings.algorithm == "sada":
+                acts_at = torch.cat([acts_at, strong_features.detach()])
+                scored_at = torch.cat([scored_at, scored_at[labels]])
+            chosen, log_probs = self.act(acts_at, "action")
+            losses["actor_loss"] = (alpha * log_probs - torch.min(*self.critic(scored_at, chosen))).mean()
+            gradients["actor"] = self.step(self.actor_optimizer, losses["actor_loss"])
+            surplus = -log_probs[: len(now)].detach() + actions.shape[1]
+            gradients["temperature"] = self.step(self.alpha_optimizer, (self.log_alpha.exp() * surplus).mean())
+            self.follow(self.target_critic.q1, self.critic.q1, self.sac.target_rate)
+            self.follow(self.target_critic.q2, self.critic.q2, self.sac.target_rate)
+            self.follow(self.target_critic.projection, self.critic.projection, self.sac.encoder_target_rate)
+            self.follow(self.target_encoder, self.encoder, self.sac.encoder_target_rate)
+        self.updates += 1
+        return {name: loss.item() for name, loss in losses.items()}, gradients
+
+    @torch.no_grad()
+    def follow(self, target, online, rate):
+        for old, new in zip(target.parameters(), online.parameters(), strict=True):
+            old.copy_(rate * new + (1 - rate) * old)
