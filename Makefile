@@ -1,4 +1,5 @@
 PYTHON ?= python3
+EXTRAS ?= all,dev
 BIN := .venv/bin
 
 .PHONY: quickstart test setup lock
@@ -12,14 +13,14 @@ test: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -m pytest -n 2
+	$(BIN)/python -m pytest -n 2 --dist loadfile
 
 setup: .venv/installed
 	scripts/system-packages.sh
 
 .venv/installed: requirements.lock setup.cfg
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -c requirements.lock -e '.[all,dev]'
+	$(BIN)/pip install --quiet --disable-pip-version-check -c requirements.lock -e '.[$(EXTRAS)]'
 	touch $@
 
 # After changing setup.cfg: pins what .venv now holds.

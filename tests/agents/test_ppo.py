@@ -111,12 +111,12 @@ def test_the_confusion_step_shrinks_the_distance_through_both_batches():
     for _ in range(30):
         agent.step_critic(*(side.detach() for side in features()))
     (gradient,) = torch.autograd.grad(
-        before := agent._alignment_term(to_float(torch.tensor(source))), encoder.stem.weight
+        before := agent._alignment_term(to_float(torch.tensor(source))), encoder.stem[0].weight
     )
-    through = [torch.autograd.grad(agent.critic(side).mean(), encoder.stem.weight)[0] for side in features()]
+    through = [torch.autograd.grad(agent.critic(side).mean(), encoder.stem[0].weight)[0] for side in features()]
     assert min(part.norm() for part in through) > 0.05 * gradient.norm() > 0
     torch.testing.assert_close(gradient, through[0] - through[1])
-    encoder.stem.weight.data -= 0.1 * gradient / gradient.norm()
+    encoder.stem[0].weight.data -= 0.1 * gradient / gradient.norm()
     assert 0 < agent.distance(*features()) < before
 
 

@@ -69,6 +69,7 @@ def plain_encoder(
     activation: type[nn.ReLU | nn.LeakyReLU],
     center: bool,
     motion_gain: float = 0.0,
+    stem_layers: int = 1,
 ) -> Encoder:
     """Unpadded convolutions with an activation between them, but none after the last."""
     layers: list[nn.Module] = []
@@ -76,8 +77,10 @@ def plain_encoder(
     for filters, kernel, stride in convolutions:
         layers += [activation(inplace=True), nn.Conv2d(channels, filters, kernel, stride)]
         channels = filters
-    stem = _MotionConv(input_shape[0], *convolutions[0], motion_gain) if motion_gain else layers[1]
-    return Encoder(stem, nn.Sequential(*layers[2:]), input_shape, center)
+    if motion_gain:
+        layers[1] = _MotionConv(input_shape[0], *convolutions[0], motion_gain)
+    stem, body = nn.Sequential(*layers[1 : 2 * stem_layers]), nn.Sequential(*layers[2 * stem_layers :])
+    return Encoder(stem, body, input_shape, center)
 
 
 class _Residual(nn.Module):

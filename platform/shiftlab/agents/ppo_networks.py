@@ -17,7 +17,7 @@ class PpoPolicy(nn.Module):
         if ppo.encoder == "impala":
             self.encoder = impala_encoder(input_shape, ppo.stages)
         else:
-            self.encoder = plain_encoder(input_shape, ppo.convolutions, nn.LeakyReLU, center=True)
+            self.encoder = plain_encoder(input_shape, ppo.convolutions, nn.LeakyReLU, True, stem_layers=ppo.stem_layers)
         self.embedding = nn.Sequential(nn.LeakyReLU(), nn.Linear(self.encoder.width, ppo.embedding), nn.LeakyReLU())
         self.action_head, self.value_head = nn.Linear(ppo.embedding, actions.size), nn.Linear(ppo.embedding, 1)
         self.log_std = None if actions.choices else nn.Parameter(torch.full((actions.size,), math.log(0.6)))

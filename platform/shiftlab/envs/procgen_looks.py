@@ -26,6 +26,7 @@ _THEMES = [
     r"misc_assets/fruit([1-6])\.png",
     r"misc_assets/food([1-6])\.png",
 ]
+_GROUND = "misc_assets/dirt.png"  # in Miner, it hides the background
 _BACKGROUND_SIDE = 512
 _TINT = 0.35
 
@@ -43,6 +44,8 @@ def build_look(stock: Path, folder: Path, look: int) -> None:
         rng = numpy_rng(look, f"procgen background {family_name}")
         _tinted(stock / backgrounds[rng.integers(len(backgrounds))], rng).save(folder / f"{family_name}.bmp")
         links |= dict.fromkeys(backgrounds, folder / f"{family_name}.bmp")
+    links[_GROUND] = folder / "ground.bmp"
+    _tinted(stock / _GROUND, numpy_rng(look, "procgen ground")).save(links[_GROUND])
 
     for index, (name, other) in enumerate(_shuffled_themes(names, look).items()):
         # Hit boxes follow a sprite's proportions, so its stand-in takes its size.

@@ -14,7 +14,7 @@ import numpy as np
 from shiftlab.envs.procgen_looks import build_look
 
 
-class _Games:
+class Games:
     def __init__(self, look: int | None) -> None:
         self.look = look
         self.loaded = False
@@ -45,7 +45,7 @@ class _Games:
 
 def serve(connection: Connection, look: int | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # it ends when its parent closes the connection, or dies
-    games = _Games(look)
+    games = Games(look)
     with suppress(EOFError, ConnectionError):
         while True:
             method, arguments = connection.recv()

@@ -21,7 +21,7 @@ from shiftlab.rllib.learner import PixelLearner
 from shiftlab.store.folder import Place
 
 FRAMES_PER_ITERATION = 2000
-_RUNNER_ATTEMPTS = 5
+_RUNNER_RESTART_SECONDS = 180
 
 
 class PixelAlgorithm(Algorithm):
@@ -87,20 +87,24 @@ class PixelAlgorithm(Algorithm):
         """One answer per runner that holds envs. A dead one is restarted and asked again."""
         if not (count := self.config.num_env_runners):
             return [call(self.env_runner)]
+
+        def answer(runner: Any) -> tuple[int, Any]:
+            try:
+                return runner.worker_index, call(runner)
+            except Exception as error:  # RLlib would log it and restart the runner, and the cause would be lost
+                return runner.worker_index, error
+
         answers: dict[int, Any] = {}
-        for _ in range(_RUNNER_ATTEMPTS):
-            missing = [index for index in range(1, count + 1) if index not in answers]
-            answers.update(
-                self.env_runner_group.foreach_env_runner(
-                    lambda runner: (runner.worker_index, call(runner)),
-                    local_env_runner=False,
-                    remote_worker_ids=missing,
-                )
-            )
-            if len(answers) == count:
-                return [answers[index] for index in sorted(answers)]
-            self.restore_env_runners(self.env_runner_group)
-        raise RuntimeError(f"The env runners {missing} failed {_RUNNER_ATTEMPTS} times in a row.")
+        group, deadline = self.env_runner_group, time.monotonic() + _RUNNER_RESTART_SECONDS
+        while missing := [index for index in range(1, count + 1) if index not in answers]:
+            if time.monotonic() > deadline:
+                raise RuntimeError(f"The env runners {missing} died and did not come back.")
+            answers.update(group.foreach_env_runner(answer, local_env_runner=False, remote_worker_ids=missing))
+            if len(answers) < count and not self.restore_env_runners(group):
+                time.sleep(0.5)
+        if errors := [each for each in answers.values() if isinstance(each, Exception)]:
+            raise errors[0]
+        return [answers[index] for index in sorted(answers)]
 
     def step(self) -> dict[str, Any]:
         frames, started = self.frames, time.perf_counter()

@@ -61,6 +61,11 @@ class PixelConfig(AlgorithmConfig):
             setattr(self, key, before | value if merges else value)
         return self
 
+    def update_from_dict(self, config_dict: dict[str, Any]) -> Self:
+        # Tune hands back every attribute, and RLlib would pass these three of its old API stack to `training`.
+        unused = ("model", "optimizer", "replay_buffer_config")
+        return super().update_from_dict({key: value for key, value in config_dict.items() if key not in unused})
+
     def debugging(self, *, seed: Any = NotProvided, **kwargs: Any) -> Self:
         # RLlib's own seed would force slow deterministic kernels. Every stream here is seeded without it.
         if seed is not NotProvided:

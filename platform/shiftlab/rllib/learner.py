@@ -16,6 +16,10 @@ from shiftlab.rllib.feed import BufferFeed
 
 
 class PixelLearner(TorchLearner):
+    def __init__(self, **kwargs: Any) -> None:
+        self.feeds: dict[str, BufferFeed] = {}
+        super().__init__(**kwargs)
+
     def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
         settings, module = self.config.settings(), self.module[module_id]
         sides = ["target"] if settings.sees_target else []

@@ -51,6 +51,14 @@ _LAPTOP_PPO = {
     "eval.curve_episodes": 10,
 }
 
+_LAPTOP_CARTPOLE = {
+    "observation.action_repeat": 4,
+    "observation.frame_stack": 2,  # with one frame, which shows no velocity, returns level off near 250
+    "ppo.discount": 0.96,
+    "ppo.rollout_steps": 32,
+    "ppo.minibatches": 4,
+}
+
 
 def preset_values(preset: str, env: str, algorithm: str, given: dict[str, Any]) -> dict[str, Any]:
     """Values by dotted key. `given` is consulted where one setting's default follows from another."""
@@ -72,6 +80,8 @@ def preset_values(preset: str, env: str, algorithm: str, given: dict[str, Any]) 
     }
     if preset == "laptop":
         values |= _LAPTOP_PPO | {"frames": 400_000}
+        if kind == "visual-cartpole":
+            values |= _LAPTOP_CARTPOLE
         if kind == "dmc":  # every env holds a renderer
             values |= {"num_envs": 8, "ppo.rollout_steps": 128, "ppo.epochs": 6, **_LAPTOP_EVALUATION}
         if kind == "procgen":

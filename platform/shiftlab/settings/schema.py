@@ -73,6 +73,7 @@ class Ppo:
     convolutions: Convolutions = setting(
         ((16, 4, 2), (32, 3, 2), (32, 3, 2)), "The `plain` encoder's layers, as for sac.", min_length=1, max_length=64
     )
+    stem_layers: int = setting(1, "How many of those give the features that RDR and WAPPO align.", ge=1, le=64)
     embedding: int = setting(256, "Width of the layer under the policy and value heads.", ge=2, le=8192)
     rollout_steps: int = setting(256, "Steps per env between updates.", ge=1, le=100_000)
     minibatches: int = setting(8, "Per epoch.", ge=1)

@@ -1,0 +1,5 @@
+resources: [storage.yaml, raycluster.yaml, rayjob.yaml]
+configMapGenerator:
+  - name: shiftlab-spec
+    files: [sweep.yaml]
+    options: {disableNameSuffixHash: true}

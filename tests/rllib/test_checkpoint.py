@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+import torch
+from support.training import TINY_SAC, settings_of, train
+
+from shiftlab.agents.replay import Replay
+from shiftlab.rllib.checkpoint import Checkpoints
+from shiftlab.store.folder import Place
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Three checkpoints of a replay that grows by 50 frames each time."""
+    replay = Replay(120, (3, 4, 4), 1, 1, torch.device("cpu"))
+    checkpoints, frames = Checkpoints(Place.of(tmp_path), replay), np.arange(150, dtype=np.uint8).repeat(48)
+    for step, chunk in enumerate(frames.reshape(3, 50, 3, 4, 4)):
+        replay._write(chunk, None)
+        checkpoints.save({"agent": {"agent_steps": step, "updates": step}})
+    return tmp_path
+
+
+def load(folder):
+    replay = Replay(120, (3, 4, 4), 1, 1, torch.device("cpu"))
+    state = Checkpoints(Place.of(folder), replay).load()
+    return state["agent"]["updates"], replay.read_frames(replay.oldest, replay.written)[:, 0, 0, 0].tolist()
+
+
+def test_frames_are_written_once_and_states_do_not_pile_up(saved):
+    assert [name[:5] for name in Place.of(saved).names()] == ["frame"] * 3 + ["state"] * 2
+    assert load(saved) == (2, list(range(30, 150)))
+
+
+@pytest.mark.parametrize("pattern", ["state-*", "frames-*"])
+@pytest.mark.parametrize("kept", [0, 0.5])
+def test_the_one_before_stands_in_for_a_half_written_one(saved, pattern, kept):
+    newest = max(saved.glob(pattern))
+    newest.write_bytes(newest.read_bytes()[: int(newest.stat().st_size * kept)])
+    assert load(saved) == (1, list(range(100)))
+
+
+def test_a_wrapped_replay_samples_the_same_after_loading(tmp_path):
+    settings = settings_of(env="support.toys:sides", frames=300, warmup_steps=1000, sac=TINY_SAC | {"replay_size": 100})
+    agent = train(settings)[1]
+    Checkpoints(Place.of(tmp_path), agent.replay).save({"agent": agent.state()})
+    restored = Replay(len(agent.replay.frames), settings.observation_shape, 1, 1, torch.device("cpu"))
+    Checkpoints(Place.of(tmp_path), restored).load()
+    batches = [replay.sample(64, 3, 0.9, np.random.default_rng(0)) for replay in (agent.replay, restored)]
+    assert all(map(torch.equal, *batches))

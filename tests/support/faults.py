@@ -1,0 +1,71 @@
+"""Running a sweep to its end while real signals hit it at seeded random moments."""
+
+import os
+import signal
+import subprocess
+import time
+from collections import Counter
+from contextlib import suppress
+
+import psutil
+
+from shiftlab.store.folder import Place
+from shiftlab.store.records import Sweep
+from support.command import SHIFTLAB, Mark
+
+FAULTS = ("kill a trial", "kill everything", "Ctrl-C", "SIGTERM", "kill the driver")
+
+
+def records(out):
+    return {trial.label: trial.all_scores() for trial in Sweep.read(Place.of(out)).trials()}
+
+
+def wait_for_checkpoint(out, driver):
+    """Until one is written, so that every fault hits a run that has moved on. False if the run ends first."""
+    before = set(out.glob("trials/*/checkpoint/state-*"))
+    while driver.poll() is None and set(out.glob("trials/*/checkpoint/state-*")) <= before:
+        time.sleep(0.05)
+    return driver.poll() is None
+
+
+def send(processes, number):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+
+
+def run_with_faults(spec, out, faults, rng, latest=1.0):
+    """Each fault comes up to `latest` seconds after a checkpoint. Returns how many of each hit a running sweep."""
+    hit, driver, mark = Counter(), None, Mark()
+
+    def start():
+        command = [SHIFTLAB, "run", str(spec), "--out", str(out)]
+        return subprocess.Popen(command, env=os.environ | mark.env, start_new_session=True, stdout=subprocess.DEVNULL)
+
+    for fault in faults:
+        driver = driver or start()
+        if not wait_for_checkpoint(out, driver):
+            break
+        time.sleep(rng.uniform(0, latest))
+        everything = [psutil.Process(driver.pid), *psutil.Process(driver.pid).children(recursive=True)]
+        trials = []
+        for process in everything:
+            with suppress(psutil.Error):
+                trials += [process] * ("ray::SweepTrial" in " ".join(process.cmdline()))
+        if not trials:
+            continue
+        hit[fault] += 1
+        if fault == "kill a trial":
+            send([trials[rng.integers(len(trials))]], signal.SIGKILL)
+            continue
+        if fault == "Ctrl-C":
+            os.killpg(driver.pid, signal.SIGINT)
+        else:
+            victims = everything if fault == "kill everything" else everything[:1]
+            send(victims, signal.SIGTERM if fault == "SIGTERM" else signal.SIGKILL)
+        assert driver.wait(120) in (0, -signal.SIGKILL if fault.startswith("kill") else 130), fault
+        assert not psutil.wait_procs(everything, 30)[1] or not mark.survivors(), f"{fault} left processes behind"
+        driver = None
+    assert (driver or start()).wait() == 0
+    assert not mark.survivors()
+    return hit
