@@ -10,6 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+
 from support.command import SHIFTLAB
 from support.faults import FAULTS, records, run_with_faults
 

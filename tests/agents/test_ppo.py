@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 import torch
 from scipy import stats
-from support.training import agent_of, feed_of, settings_of, train
 from torch.distributions import Categorical
 
 from shiftlab.agents import ppo_losses as losses
@@ -13,6 +12,7 @@ from shiftlab.agents.ppo import Minibatch, RewardScale
 from shiftlab.agents.rollouts import Collector
 from shiftlab.envs.pixel_envs import PixelEnvs
 from shiftlab.evaluation.episodes import play_domains
+from support.training import agent_of, feed_of, settings_of, train
 
 PICTURES = np.random.default_rng(0).integers(256, size=(2, 64, 3, 16, 16), dtype=np.uint8)
 

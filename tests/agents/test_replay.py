@@ -4,10 +4,10 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from support.training import agent_of, settings_of
 
 from shiftlab.agents.replay import Replay
 from shiftlab.agents.rollouts import Collector
+from support.training import agent_of, settings_of
 
 
 class Numbered:

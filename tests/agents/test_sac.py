@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 import torch
-from support.oracle import Oracle
-from support.training import TINY_SAC, agent_of, feed_of, random_batch, settings_of, train
 
 from shiftlab.evaluation.episodes import play_domains
+from support.oracle import Oracle
+from support.training import TINY_SAC, agent_of, feed_of, random_batch, settings_of, train
 
 ALGORITHMS = ["sac", "rad", "drq", "svea", "sada"]
 SMALL = {"convolutions": [[6, 3, 2], [6, 3, 1], [4, 3, 1]], "projection": 10, "hidden": 12, "batch_size": 8}

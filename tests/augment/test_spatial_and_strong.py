@@ -1,8 +1,8 @@
 import numpy as np
 import torch
-from support import oracle
 
 from shiftlab.augment import center_crop, random_conv, random_overlay, random_shift
+from support import oracle
 
 
 def rng():

@@ -1,11 +1,11 @@
 import numpy as np
 from gymnasium.envs.classic_control import CartPoleEnv
-from support.training import settings_of
 
 import shiftlab
 from shiftlab.agents.rollouts import Collector
 from shiftlab.envs import cartpole
 from shiftlab.envs.pixel_envs import PixelEnvs
+from support.training import settings_of
 
 
 def test_dynamics_are_gymnasiums_with_a_longer_pole():

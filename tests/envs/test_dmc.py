@@ -6,12 +6,12 @@ import pytest
 from dm_control import suite
 from hypothesis import given
 from hypothesis import strategies as st
-from support.training import settings_of
 
 import shiftlab
 from shiftlab.envs import filters, scenes
 from shiftlab.envs.pixel_envs import PixelEnvs
 from shiftlab.settings.catalog import DMC_ENVS
+from support.training import settings_of
 
 SHIFTS = [
     *("color_easy", "color_hard", "synthetic_easy", "synthetic_hard", "look:3", "camera_roll", "camera_aim:1"),

@@ -2,11 +2,11 @@ import numpy as np
 import pillow_heif
 import pytest
 from PIL import Image
-from support.media import write_clip
 
 import shiftlab
 from shiftlab.envs.media import list_media, read_frames, sample_pictures
 from shiftlab.errors import InputError
+from support.media import write_clip
 
 UPRIGHT = np.full((64, 96, 3), 40, np.uint8)
 UPRIGHT[:32, :48] = 200

@@ -3,14 +3,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
-from support.media import write_clip
-from support.training import settings_of
 
 import shiftlab
 from shiftlab.envs import fetching
 from shiftlab.envs.domains import describe_domain
 from shiftlab.envs.official import DATA_SETS, DataSet, official_colors
 from shiftlab.errors import InputError
+from support.media import write_clip
+from support.training import settings_of
 
 
 def quietly(*_):

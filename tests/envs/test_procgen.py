@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from support.training import settings_of
 
 from shiftlab.agents.rollouts import Collector
 from shiftlab.envs.pixel_envs import PixelEnvs
 from shiftlab.settings.catalog import PROCGEN_RANGES
+from support.training import settings_of
 
 
 def play(envs, steps):

@@ -6,7 +6,6 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
-from support.training import settings_of
 
 import shiftlab
 from shiftlab.agents.actions import Actions
@@ -15,6 +14,7 @@ from shiftlab.evaluation.episodes import evaluation_envs, play
 from shiftlab.evaluation.export import export_onnx
 from shiftlab.evaluation.policy import Policy
 from shiftlab.seeding import evaluation_episode_seeds
+from support.training import settings_of
 
 BOUNDS = Actions(low=(0.0, -3.0), high=(1.0, 3.0))
 

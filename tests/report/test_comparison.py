@@ -1,10 +1,10 @@
 import pytest
 from scipy import stats
-from support.records import Folder
 
 from shiftlab.errors import InputError
 from shiftlab.report import spreadsheets, tables
 from shiftlab.report.comparison import Comparison
+from support.records import Folder
 
 BASE = {"train": [800, 700, 900], "color_hard": [300, 250, 410]}
 BETTER = {"train": [790, 720, 880], "color_hard": [600, 560, 700]}

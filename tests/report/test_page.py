@@ -6,6 +6,7 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
+
 from support.browser import chromium
 from support.command import shiftlab
 from support.records import Folder

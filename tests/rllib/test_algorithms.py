@@ -5,13 +5,13 @@ import torch
 from PIL import Image
 from ray import tune
 from ray.rllib.algorithms.algorithm import Algorithm
-from support.training import TINY_SAC
 
 import shiftlab
 from shiftlab.errors import InputError
 from shiftlab.rllib import DrQConfig, SVEAConfig, TargetBuffer, WAPPOConfig
 from shiftlab.rllib.target_buffer import BufferPool
 from shiftlab.sweep.ray_session import local_ray
+from support.training import TINY_SAC
 
 TOY = {"observation": {"size": 16}, "sac": TINY_SAC | {"updates_per_step": 0.2}, "warmup_steps": 20}
 

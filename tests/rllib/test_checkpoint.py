@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 import torch
-from support.training import TINY_SAC, settings_of, train
 
 from shiftlab.agents.replay import Replay
 from shiftlab.rllib.checkpoint import Checkpoints
 from shiftlab.store.folder import Place
+from support.training import TINY_SAC, settings_of, train
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@ import io
 import boto3
 import pandas as pd
 from moto.server import ThreadedMotoServer
+
 from support.command import shiftlab
 
 SECRET = "a-secret-that-no-record-may-hold"

@@ -1,4 +1,5 @@
 import numpy as np
+
 from support.command import shiftlab
 from support.faults import records, run_with_faults
 

@@ -9,14 +9,14 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
-from support.command import Mark, shiftlab
-from support.faults import records
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from shiftlab import load_policy
 from shiftlab.store.folder import Place
 from shiftlab.store.lock import sole_driver
 from shiftlab.store.records import Sweep
+from support.command import Mark, shiftlab
+from support.faults import records
 
 SPEC = """
 env: support.toys:sides

@@ -3,8 +3,6 @@
 import numpy as np
 import pytest
 from PIL import Image
-from support.command import shiftlab
-from support.training import settings_of
 
 from shiftlab.errors import InputError
 from shiftlab.frequencies import bin_distances, shift_band
@@ -12,6 +10,8 @@ from shiftlab.sweep import doctor
 from shiftlab.sweep.grid import PlannedTrial
 from shiftlab.sweep.preflight import check_trials
 from shiftlab.sweep.spectrum import write_spectrum
+from support.command import shiftlab
+from support.training import settings_of
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,11 @@ import subprocess
 import sys
 
 import pytest
+
+from shiftlab.sweep import wandb_mirror
 from support.command import shiftlab
 from support.records import Folder
 from support.wandb_server import KEY, stand_in
-
-from shiftlab.sweep import wandb_mirror
 
 RETURNS = {"train": [800, 700], "color_hard": [300, 250]}
 

@@ -37,12 +37,14 @@ def local_ray(cpus: int | None = None, dashboard: bool = False) -> Iterator[str]
         with mock.patch.dict(os.environ, private):
             import ray
 
-            home = {"HOME": str(Path.home())}  # trials need the real one, for logins and data
+            # Trials need the real home, for logins and data. They inherit it from the raylet.
+            start_raylet = mock.patch.dict(os.environ, HOME=str(Path.home()))(ray._private.services.start_raylet)
             try:
                 # The constant is read when Ray is imported, which the caller may have done already.
                 with (
                     mock.patch.dict(os.environ, HOME=folder),
                     mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+                    mock.patch("ray._private.services.start_raylet", start_raylet),
                 ):
                     ray._raylet.AuthenticationTokenLoader.instance().reset_cache()
                     context = ray.init(
@@ -50,7 +52,6 @@ def local_ray(cpus: int | None = None, dashboard: bool = False) -> Iterator[str]
                         num_cpus=cpus,
                         include_dashboard=dashboard,
                         object_store_memory=2 * 2**30,
-                        runtime_env={"env_vars": home},
                         _temp_dir=folder,
                         **_QUIET,
                     )

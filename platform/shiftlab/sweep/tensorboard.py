@@ -1,9 +1,8 @@
 """TensorBoard's view of a sweep, rewritten from the records so that a resume never doubles a row."""
 
-import tempfile
+import io
 import time
 from contextlib import suppress
-from pathlib import Path
 
 from shiftlab.store.records import Sweep, Trial
 from shiftlab.store.series import series
@@ -23,30 +22,24 @@ class TensorBoardMirror:
                 self._write(trial)
 
     def _write(self, trial: Trial) -> None:
-        from tensorboardX.proto.event_pb2 import Event
-        from tensorboardX.record_writer import RecordWriter
-        from tensorboardX.summary import hparams, scalar
+        from tensorboard.compat.proto.event_pb2 import Event
+        from tensorboard.compat.proto.summary_pb2 import Summary
+        from tensorboard.plugins.hparams.summary_v2 import hparams_pb
+        from tensorboard.summary.writer.record_writer import RecordWriter
 
         if not (points := series(trial)):
             return
-        outcomes = {
-            name: value for point in points.values() for name, value in point.items() if "diagnostics/" not in name
-        }
-        grid = {"arm": trial.arm, "env": trial.raw_settings["env"], "seed": trial.seed, **trial.cell}
-        # Less the first, which lists one trial's keys as the experiment's. Without it TensorBoard gathers all keys.
-        summaries = [(0, summary) for summary in hparams(grid, outcomes)[1:]]
-        summaries += [
-            (frames, scalar(name, value)) for frames, point in points.items() for name, value in point.items()
-        ]
-        with tempfile.TemporaryDirectory() as folder:
-            writer = RecordWriter(f"{folder}/events")
-            writer.write(Event(wall_time=time.time(), file_version="brain.Event:2").SerializeToString())
-            for step, summary in summaries:
-                writer.write(Event(wall_time=time.time(), step=step, summary=summary).SerializeToString())
-            writer.close()
-            content = Path(folder, "events").read_bytes()
+        grid = {"arm": trial.arm + " †" * trial.saw_target, "env": trial.raw_settings["env"], "seed": trial.seed}
+        summaries = {0: hparams_pb(grid | trial.cell, trial_id=trial.label)}
+        for frames, point in points.items():
+            values = [Summary.Value(tag=name, simple_value=value) for name, value in point.items()]
+            summaries[frames] = Summary(value=values)
+        writer = RecordWriter(content := io.BytesIO())
+        writer.write(Event(wall_time=time.time(), file_version="brain.Event:2").SerializeToString())
+        for step, summary in summaries.items():
+            writer.write(Event(wall_time=time.time(), step=step, summary=summary).SerializeToString())
         run = self.place / trial.place.name
         stale = run.names()
-        (run / f"events.out.tfevents.{time.time_ns()}").write(content)
+        (run / f"events.out.tfevents.{time.time_ns()}").write(content.getvalue())
         for name in stale:
             (run / name).delete()

@@ -1,5 +1,6 @@
 """A trial as Tune sees it. Tune schedules and retries it; the trial resumes from its own folder."""
 
+import gc
 import traceback
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
@@ -21,12 +22,24 @@ def cause_of(error: BaseException) -> str:
 
 
 class SweepTrial(tune.Trainable):
+    """Its config's `trial` holds the `place` of its folder and the `bundles` that it reserves."""
+
     label = "starting"
+
+    @classmethod
+    def default_resource_request(cls, config: dict[str, Any]) -> Any:
+        return tune.PlacementGroupFactory(config["trial"]["bundles"])
 
     def setup(self, config: dict[str, Any]) -> None:
         self.run: TrialRun | None = None
         self.resumable = False
         self.label = self.trial_name
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        """The next trial takes over this process, and saves the seconds that importing RLlib takes."""
+        self.cleanup()
+        self.setup(new_config)
+        return True
 
     def __repr__(self) -> str:
         return self.label  # Ray's dashboard shows this
@@ -34,7 +47,7 @@ class SweepTrial(tune.Trainable):
     def step(self) -> dict[str, Any]:
         from shiftlab.sweep.trial_run import TrialRun  # here, so that the driver imports neither RLlib nor torch
 
-        trial = Trial.read(Place(self.config["place"]))
+        trial = Trial.read(Place(self.config["trial"]["place"]))
         assert trial
         self.resumable = False  # an error can leave the state half-way through an update
         try:
@@ -56,3 +69,5 @@ class SweepTrial(tune.Trainable):
             if self.resumable:
                 self.run.save()
             self.run.algorithm.stop()
+            self.run = None
+            gc.collect()  # its replay is held by reference cycles

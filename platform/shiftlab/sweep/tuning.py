@@ -2,11 +2,13 @@
 
 import logging
 import os
+import pickle
 import signal
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import ray
@@ -41,7 +43,7 @@ class _Watcher(tune.Callback):
         return {}  # Tune pickles its callbacks, for a restore that is never used
 
     def on_trial_result(self, iteration: int, trials: list, trial: Any, result: dict[str, Any], **_: Any) -> None:
-        place = trial.config["place"]
+        place = trial.config["trial"]["place"]
         if result["saved_frames"] > self.saved_frames.setdefault(place, result["saved_frames"]):
             self.saved_frames[place] = result["saved_frames"]
             trial.max_failures = trial.num_failures + RETRIES  # on spot machines, a trial may be killed many times
@@ -49,19 +51,25 @@ class _Watcher(tune.Callback):
 
     def on_trial_complete(self, iteration: int, trials: list, trial: Any, **_: Any) -> None:
         if self.pool:
-            self.pool.release.remote(trial.config["place"])
+            self.pool.release.remote(trial.config["trial"]["place"])
 
     def on_trial_error(self, iteration: int, trials: list, trial: Any, **_: Any) -> None:
         self.on_trial_complete(iteration, trials, trial)
-        ours, error = self.trials[trial.config["place"]], trial.get_pickled_error()
+        ours, error = self.trials[trial.config["trial"]["place"]], _last_error(trial)
         cause = "Its process died: killed, crashed, or out of memory."
         if isinstance(error, ray.exceptions.RayTaskError):
             cause = cause_of(error.cause)
         progress = replace(ours.progress(), state="failed", cause=cause)
         with suppress(OSError):  # the cause may be a full disk
             ours.save_progress(progress)
-            (ours.place / "error.txt").write((trial.get_error() or "").encode())
+            (ours.place / "error.txt").write(str(error).encode())
         self.on_progress(ours, progress)
+
+
+def _last_error(trial: Any) -> Exception | None:
+    """From the driver's own copy. `get_pickled_error` reads storage, where Tune puts it only later."""
+    file = trial.pickled_error_file
+    return pickle.loads(Path(file).read_bytes()) if file else None
 
 
 def check_cluster(place: Place, trials: list[Trial]) -> None:
@@ -93,21 +101,23 @@ def run_trials(sweep: Sweep, trials: list[Trial], at_once: int | None, on_progre
     pool_name = f"buffers-{uuid.uuid4().hex}" if any(trial.settings.sees_target for trial in trials) else None
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     pool = pool_name and BufferPool.options(name=pool_name, scheduling_strategy=here).remote()  # type: ignore[attr-defined]
-    requests = {place: bundles(trial.settings) for place, trial in by_place.items()}
-    if at_once is None:
-        for place, (learner, *_) in requests.items():
-            learner["memory"] = memory_bytes(by_place[place].settings)
+    requests = []
+    for place, trial in by_place.items():
+        learner, *runners = bundles(trial.settings)
+        memory = {} if at_once else {"memory": memory_bytes(trial.settings)}
+        requests.append({"place": place, "bundles": [learner | memory, *runners]})
     labels = {place: trial.label for place, trial in by_place.items()}
 
     os.environ.update(_TUNE_SETTINGS)
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)  # failures are reported with their causes
     filesystem, storage = (None, sweep.place.uri) if sweep.place.is_local else sweep.place.in_bucket()
     tuner = tune.Tuner(
-        tune.with_resources(SweepTrial, lambda config: tune.PlacementGroupFactory(requests[config["place"]])),
-        param_space={"place": tune.grid_search(list(by_place)), "buffer_pool": pool_name},
+        SweepTrial,
+        param_space={"trial": tune.grid_search(requests), "buffer_pool": pool_name},
         tune_config=tune.TuneConfig(
+            reuse_actors=True,
             max_concurrent_trials=at_once,
-            trial_name_creator=lambda trial: labels[trial.config["place"]],
+            trial_name_creator=lambda trial: labels[trial.config["trial"]["place"]],
             trial_dirname_creator=lambda trial: trial.trial_id,
         ),
         run_config=tune.RunConfig(
