@@ -22,7 +22,7 @@ trap 'kill -9 $server $etcd; rm -rf "$work"' EXIT
 k() { kubectl --server https://127.0.0.1:16443 --insecure-skip-tls-verify --token "$token" --cache-dir "$work" "$@"; }
 for _ in $(seq 90); do k get --raw /readyz > /dev/null 2>&1 && break || sleep 1; done
 k create -f "$crds"
-k wait --for condition=established crd --all
+until k get rayjobs,rayclusters > /dev/null 2>&1; do sleep 1; done
 for overlay in cpu gpu; do
     k create namespace $overlay
     k label namespace $overlay pod-security.kubernetes.io/enforce=restricted

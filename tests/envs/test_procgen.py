@@ -12,12 +12,20 @@ def play(envs, steps):
     return collector.collect(collector.act_randomly, 0, steps)
 
 
+@pytest.fixture(scope="module")
+def two_looks():
+    """A look's process takes seconds to load its assets, which are those of all games. So the games take turns."""
+    settings = settings_of(env="procgen/coinrun")
+    with PixelEnvs(settings, "train", 4) as source, PixelEnvs(settings, "target", 4) as target:
+        yield source, target
+
+
 @pytest.mark.parametrize("game", PROCGEN_RANGES)
-def test_two_looks_in_one_process_differ_in_pixels_only(game):
-    difficulty = ["easy", "hard"][len(game) % 2]
-    settings = settings_of(env=f"procgen/{game}", procgen={"difficulty": difficulty})
-    with PixelEnvs(settings, "train", 4) as one, PixelEnvs(settings, "target", 4) as other:
-        source, target = play(one, 250), play(other, 250)
+def test_two_looks_in_one_process_differ_in_pixels_only(two_looks, game):
+    settings = settings_of(env=f"procgen/{game}", procgen={"difficulty": ["easy", "hard"][len(game) % 2]})
+    for envs in two_looks:
+        envs.engine.settings, envs.engine.procgen = settings, settings.procgen
+    source, target = (play(envs, 250) for envs in two_looks)
     assert np.array_equal(source.rewards, target.rewards) and np.array_equal(source.ended, target.ended)
     assert np.abs(source.observations.astype(np.int16) - target.observations).mean() > 5
 

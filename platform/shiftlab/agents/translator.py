@@ -5,9 +5,10 @@ from torch import Tensor, nn
 
 from shiftlab.agents.build import seeded_init
 from shiftlab.agents.hardware import torch_rng
-from shiftlab.agents.ppo_losses import sorted_distance
+from shiftlab.agents.ppo_losses import sorted_distance, squared_distance
 
 STEPS, FRAMES, POSITIONS, RATE = 1500, 64, 128, 1e-2
+ORIENTING_STEPS = 300
 
 
 class Translator(nn.Module):
@@ -41,14 +42,17 @@ def fit_translator(source: Tensor, target: Tensor, seed: int) -> Translator:
     weights = motion / motion.mean() + 1
     optimizer = torch.optim.Adam(translator.parameters(), RATE, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, STEPS)
-    for _ in range(STEPS):
+    for step in range(STEPS):
         positions = torch.multinomial(weights, POSITIONS, replacement=True, generator=generator)
         wanted, seen = (
             frames[torch.randint(len(frames), (FRAMES, 1), generator=generator), positions] / 255
             for frames in (source, target)
         )
         optimizer.zero_grad()
-        sorted_distance(wanted, translator.recolor(seen)).backward()
+        # Sorting keeps a dark-on-light part dark even where the source has it light-on-dark. So each colour first
+        # goes to the source's mean colour in the places where it appears, which lies on the right side.
+        distance = squared_distance if step < ORIENTING_STEPS else sorted_distance
+        distance(wanted, translator.recolor(seen)).backward()
         optimizer.step()
         schedule.step()
     return translator
