@@ -19,11 +19,12 @@ setup_commands:
   - grep -q shiftlab/.venv ~/.bashrc || echo 'export PATH=~/shiftlab/.venv/bin:$PATH' >> ~/.bashrc
 
 # Ray's own start commands begin with `ray stop`, which would end everyone's Ray on these machines. These leave a
-# running cluster alone, so `--start` copies your changes without disturbing a sweep.
+# running cluster alone, so `--start` copies your changes without disturbing a sweep. Ray's second autoscaler
+# never starts the workers of a fixed list, so they choose the first.
 head_start_ray_commands:
   - >-
     pgrep -u "$(id -u)" -f '^[^ ]*gcs_server .*--gcs_server_port=6379' > /dev/null ||
-    ray start --head --port=6379 --dashboard-host=127.0.0.1 --disable-usage-stats
+    RAY_enable_autoscaler_v2=0 ray start --head --port=6379 --dashboard-host=127.0.0.1 --disable-usage-stats
     --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
   - >-

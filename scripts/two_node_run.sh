@@ -43,18 +43,21 @@ for host in laptop head worker; do
         [ $host = laptop ] || mount -t tmpfs hidden $root/platform
         exec /usr/sbin/sshd -D -f /dev/null -h $work/host-key -o StrictModes=no -o UsePAM=yes" &
     init[$host]=$!
+    disown
 done
 sleep 2
-on_laptop() { nsenter -t "$(pgrep -P ${init[laptop]})" -a env -i HOME=/root PATH=/usr/bin:/bin bash -c ". ~/.bashrc; $1"; }
+on() { nsenter -t "$(pgrep -P ${init[$1]})" -a env -i HOME=/root PATH=/usr/bin:/bin bash -c ". ~/.bashrc; $2"; }
+on_laptop() { on laptop "$1"; }
+on_head() { on head "cd ~/shiftlab; export PYTHONPATH=~/shiftlab/platform; $1 2>&1 || true"; }
 
 # The user's checkout: the shipped cluster file filled in, a plug-in, and a local change that every trial records.
 checkout=$work/laptop/home/checkout
 mkdir $checkout && git -C $root ls-files -z | rsync -a --from0 --files-from=- $root $checkout
 sed -i "s/HEAD_ADDRESS/10.77.0.2/; s/WORKER_ADDRESS/10.77.0.3/; s/USER/root/; s|~/.ssh/shiftlab|$work/key|
         s/make -C .*/'true'/; /grep -q shiftlab/d" $checkout/clusters/own-machines.yaml
-sed -i 's/"device": /"device": "locally changed, on " + platform.node() or /' $checkout/platform/shiftlab/sweep/trial_run.py
+sed -i 's/hardware = f"/hardware = f"locally changed, on {platform.node()}: /' $checkout/platform/shiftlab/sweep/trial_run.py
 cat > $checkout/examples/grid.yaml <<END
-{env: "own_env:make", frames: 900, warmup_steps: 100, observation: {size: 16}, checkpoint: {every_seconds: 3},
+{env: "own_env:make", frames: 1200, warmup_steps: 100, observation: {size: 16}, checkpoint: {every_seconds: 3},
  eval: {domains: ["look:1"]}, grid: {srm.strategy: [erase, swap]}}
 END
 
@@ -68,10 +71,17 @@ submit=$!
 machines="from shiftlab.store.records import *
 for t in Sweep.read(Place('s3://lab/grid')).trials():
     print(t.label, (p := t.progress()).state, p.frames, p.machine.get('device'))"
-until on_laptop "python -c \"$machines\"" 2> /dev/null | grep -E 'running [3-7].. .* on worker'; do
-    kill -0 $submit && sleep 2 || exit 1
-done
+worker_is_busy() { on_laptop "python -c \"$machines\"" 2> /dev/null | grep -E 'running [3-6].. .* on worker'; }
+until worker_is_busy; do kill -0 $submit && sleep 2 || exit 1; done
+on_head "shiftlab run quickstart --address auto --out /tmp/unshared" | grep "cannot see"
+until worker_is_busy; do kill -0 $submit && sleep 2 || exit 1; done
 echo "Killing the worker node."
 kill -9 ${init[worker]}
 wait $submit
 on_laptop "shiftlab status s3://lab/grid; python -c \"$machines\""
+
+# The same cluster through Ray's job server, and a request that it can never meet.
+on_head "ray job submit --address http://127.0.0.1:8265 --working-dir examples -- \
+    PYTHONPATH=/root/shiftlab/platform shiftlab run own_domain.yaml frames=4k --address auto --out s3://lab/job" |
+    grep "^Report"
+on_head "shiftlab run quickstart resources.gpus=1 --address auto --out s3://lab/gpu" | grep "can never be met"

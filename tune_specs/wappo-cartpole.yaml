@@ -14,4 +14,4 @@ arms:
   rdr: {algorithm: rdr}
   wappo:
     algorithm: wappo
-    grid: {alignment.weight: [1, 10]}
+    grid: {alignment.weight: [3, 10]}

@@ -42,9 +42,13 @@ _LAPTOP_PPO = {
     "ppo.optimizer": "adam",
     "ppo.discount": 0.99,
     "ppo.learning_rate": 1e-3,
-    "alignment.weight": 1.0,
-    "alignment.batch_size": 64,
+    "ppo.stem_layers": 3,
+    "alignment.weight": 3.0,
+    "alignment.every": 1,
+    "alignment.batch_size": 32,
     "alignment.source_batch": "random",
+    "alignment.detach_source": True,
+    "alignment.estimator": "sorted",
     "alignment.critic_layers": 2,
     "alignment.critic_hidden": 64,
     "eval.episodes": 30,
@@ -52,9 +56,11 @@ _LAPTOP_PPO = {
 }
 
 _LAPTOP_CARTPOLE = {
+    "frames": 600_000,
     "observation.action_repeat": 4,
     "observation.frame_stack": 2,  # with one frame, which shows no velocity, returns level off near 250
     "ppo.discount": 0.96,
+    "ppo.learning_rate": 2e-3,
     "ppo.rollout_steps": 32,
     "ppo.minibatches": 4,
 }

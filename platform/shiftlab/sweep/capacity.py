@@ -40,14 +40,15 @@ def with_default_cpus(settings: Settings, cores: int, trials: int) -> Settings:
     return replace(settings, resources=replace(settings.resources, cpus=settings.resources.cpus or share))
 
 
-def bundles(settings: Settings) -> list[dict[str, float]]:
+def bundles(settings: Settings, with_memory: bool = False) -> list[dict[str, float]]:
     """What Ray reserves for one trial."""
     resources = settings.resources
-    return [{"CPU": resources.cpus or 1, "GPU": resources.gpus}, *[{"CPU": 1.0}] * resources.runners]
+    memory = {"memory": float(memory_bytes(settings))} if with_memory else {}
+    return [{"CPU": resources.cpus or 1, "GPU": resources.gpus, **memory}, *[{"CPU": 1.0}] * resources.runners]
 
 
 def refuse_unfit(settings: Settings, nodes: list[dict[str, float]], where: str) -> None:
-    """`nodes` are those that exist or can be started, as Ray describes their resources."""
+    """`nodes` are as Ray describes their resources."""
     learner, *runners = bundles(settings)
     for name, key in (("CPU", "resources.cpus"), ("GPU", "resources.gpus")):
         if learner[name] > (most := max(node.get(name, 0) for node in nodes)):

@@ -103,10 +103,17 @@ def _train(
     plugins = {name for trial in trials for name in _plugins(trial.settings)}
     session = cluster_ray(address, plugins) if address else local_ray(capacity.usable_cores(), dashboard)
     with session as dashboard_hint:
-        from shiftlab.sweep.tuning import check_cluster, run_trials  # Ray is imported once its settings are in place
+        # Ray is imported once its settings are in place.
+        from shiftlab.sweep import cluster
+        from shiftlab.sweep.tuning import run_trials
 
-        if address or any(trial.settings.resources.gpus for trial in trials):
-            check_cluster(sweep.place, trials)
+        for settings in {replace(trial.settings, seed=0) for trial in trials}:
+            if address:
+                cluster.wait_for_room(settings, display.say)
+            elif settings.resources.gpus:
+                capacity.refuse_unfit(settings, cluster.live_resources(), "this machine")
+        if address:
+            cluster.refuse_unshared(sweep.place)
         display.say(f"TensorBoard: tensorboard --logdir {sweep.place / 'tensorboard'}")
         display.say(f"Ray's dashboard: {dashboard_hint}")
         display.begin(trials)

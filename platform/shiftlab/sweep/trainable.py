@@ -1,6 +1,7 @@
 """A trial as Tune sees it. Tune schedules and retries it; the trial resumes from its own folder."""
 
 import gc
+import socket
 import traceback
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
@@ -47,8 +48,8 @@ class SweepTrial(tune.Trainable):
     def step(self) -> dict[str, Any]:
         from shiftlab.sweep.trial_run import TrialRun  # here, so that the driver imports neither RLlib nor torch
 
-        trial = Trial.read(Place(self.config["trial"]["place"]))
-        assert trial
+        if (trial := Trial.read(place := Place(self.config["trial"]["place"]))) is None:
+            raise FileNotFoundError(f"The node {socket.gethostname()} cannot see {place}. All nodes must share it.")
         self.resumable = False  # an error can leave the state half-way through an update
         try:
             self.run = self.run or TrialRun(trial, self.config["buffer_pool"], self._storage)

@@ -15,12 +15,9 @@ import ray
 from ray import tune
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from shiftlab.errors import InputError
 from shiftlab.rllib.target_buffer import BufferPool
-from shiftlab.settings.footprint import memory_bytes
-from shiftlab.store.folder import Place
 from shiftlab.store.records import Progress, Sweep, Trial
-from shiftlab.sweep.capacity import bundles, refuse_unfit
+from shiftlab.sweep.capacity import bundles
 from shiftlab.sweep.trainable import SweepTrial, cause_of
 
 RETRIES = 2  # in a row, with no new checkpoint between them
@@ -72,26 +69,6 @@ def _last_error(trial: Any) -> Exception | None:
     return pickle.loads(Path(file).read_bytes()) if file else None
 
 
-def check_cluster(place: Place, trials: list[Trial]) -> None:
-    """Refuse what would wait for ever, or write results where the driver cannot see them."""
-    alive = [node for node in ray.nodes() if node["Alive"]]
-    nodes = [node["Resources"] for node in alive]
-    if autoscaling := ray._private.state.state.get_cluster_config():
-        for group in autoscaling.node_group_configs:
-            nodes += [dict(group.resources)] * (min(group.max_count, 1000) if group.max_count >= 0 else 1000)
-    for settings in {replace(trial.settings, seed=0) for trial in trials}:
-        refuse_unfit(settings, nodes, "the cluster")
-
-    marker = place / ".driver.json"
-    sees = ray.remote(num_cpus=0)(lambda: marker.read() is not None)
-    for node in alive:
-        if not ray.get(sees.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], True)).remote()):
-            raise InputError(
-                f"The node {node['NodeManagerAddress']} cannot see {place}. Use a folder that all nodes mount, or "
-                "--out s3://BUCKET/PREFIX."
-            )
-
-
 def run_trials(sweep: Sweep, trials: list[Trial], at_once: int | None, on_progress: OnProgress) -> None:
     """Returns when all have ended or, after SIGINT or SIGTERM, when the running ones have saved a checkpoint.
 
@@ -101,11 +78,7 @@ def run_trials(sweep: Sweep, trials: list[Trial], at_once: int | None, on_progre
     pool_name = f"buffers-{uuid.uuid4().hex}" if any(trial.settings.sees_target for trial in trials) else None
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     pool = pool_name and BufferPool.options(name=pool_name, scheduling_strategy=here).remote()  # type: ignore[attr-defined]
-    requests = []
-    for place, trial in by_place.items():
-        learner, *runners = bundles(trial.settings)
-        memory = {} if at_once else {"memory": memory_bytes(trial.settings)}
-        requests.append({"place": place, "bundles": [learner | memory, *runners]})
+    requests = [{"place": place, "bundles": bundles(t.settings, not at_once)} for place, t in by_place.items()]
     labels = {place: trial.label for place, trial in by_place.items()}
 
     os.environ.update(_TUNE_SETTINGS)

@@ -1,0 +1,65 @@
+"""Refusing what would wait for ever on a cluster, or write results where the driver cannot see them."""
+
+import json
+import time
+from collections.abc import Callable
+
+import ray
+from ray.autoscaler.v2.sdk import get_cluster_status
+from ray.autoscaler.v2.utils import is_autoscaler_v2
+from ray.experimental.internal_kv import _internal_kv_get
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from shiftlab.errors import InputError
+from shiftlab.settings.schema import Settings
+from shiftlab.store.folder import Place
+from shiftlab.sweep.capacity import bundles, refuse_unfit
+
+IDLE_SECONDS = 30  # an autoscaler looks at the demand every five
+
+
+def live_resources() -> list[dict[str, float]]:
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
+
+
+def _is_growing() -> bool:
+    """A failed launch counts, since spot capacity comes back."""
+    if is_autoscaler_v2():
+        status = get_cluster_status(ray.get_runtime_context().gcs_address)
+        return bool(status.pending_nodes or status.pending_launches or status.failed_launches)
+    status = json.loads(_internal_kv_get(ray._private.ray_constants.DEBUG_AUTOSCALING_STATUS) or "{}")
+    report = status.get("autoscaler_report") or {}
+    return bool(report.get("pending_nodes") or report.get("pending_launches"))
+
+
+def wait_for_room(settings: Settings, say: Callable[[str], None]) -> None:
+    """Ray does not tell which nodes it could start. So ask for the room, and see whether it starts any."""
+    request, busy_at = None, time.monotonic()
+    try:
+        while True:
+            try:
+                return refuse_unfit(settings, live_resources(), "the cluster")
+            except InputError:
+                if request is None:
+                    say("No node fits a trial yet. Waiting to see whether the cluster starts one.")
+                    request = ray.util.placement_group(bundles(settings, with_memory=True))
+                if _is_growing():
+                    busy_at = time.monotonic()
+                if time.monotonic() - busy_at > IDLE_SECONDS:
+                    raise
+            time.sleep(1)
+    finally:
+        if request is not None:
+            ray.util.remove_placement_group(request)
+
+
+def refuse_unshared(place: Place) -> None:
+    marker = place / ".driver.json"
+    sees = ray.remote(num_cpus=0)(lambda: marker.read() is not None)
+    for node in ray.nodes():
+        there = NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
+        if node["Alive"] and not ray.get(sees.options(scheduling_strategy=there).remote()):
+            raise InputError(
+                f"The node {node['NodeManagerAddress']} cannot see {place}. Use a folder that all nodes mount, or "
+                "--out s3://BUCKET/PREFIX."
+            )
