@@ -1,5 +1,7 @@
 PYTHON ?= python3
 EXTRAS ?= all,dev
+# Python compiles what it imports. Compiling everything would double the installation's time.
+PIP_FLAGS ?= --no-compile
 BIN := .venv/bin
 
 .PHONY: quickstart test setup lock
@@ -13,14 +15,14 @@ test: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -m pytest -n 2 --dist loadfile
+	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 setup: .venv/installed
 	scripts/system-packages.sh
 
 .venv/installed: requirements.lock setup.cfg
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -c requirements.lock -e '.[$(EXTRAS)]'
+	$(BIN)/pip install --quiet --disable-pip-version-check $(PIP_FLAGS) -c requirements.lock -e '.[$(EXTRAS)]'
 	touch $@
 
 # After changing setup.cfg: pins what .venv now holds.

@@ -12,14 +12,14 @@ COPY platform platform
 ENV PATH=/opt/shiftlab/.venv/bin:$PATH PIP_NO_CACHE_DIR=1
 
 FROM base AS cpu
-RUN PIP_EXTRA_INDEX_URL=https://download.pytorch.org/whl/cpu make setup EXTRAS=all
+RUN PIP_EXTRA_INDEX_URL=https://download.pytorch.org/whl/cpu make setup EXTRAS=all PIP_FLAGS=--compile
 USER 1000
 WORKDIR /home/shiftlab
 CMD ["shiftlab", "doctor"]
 
 FROM base AS cuda
 # PyPI's torch brings CUDA's libraries. NVIDIA's container toolkit mounts the driver, and with `graphics` its EGL.
-RUN make setup EXTRAS=all
+RUN make setup EXTRAS=all PIP_FLAGS=--compile
 COPY docker/10_nvidia.json /usr/share/glvnd/egl_vendor.d/
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility,graphics
 USER 1000

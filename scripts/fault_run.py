@@ -20,9 +20,9 @@ checkpoint: {every_seconds: 0.3}
 observation: {size: 16}
 arms:
   svea+srm:
-    {algorithm: svea, srm: true, frames: 12k, warmup_steps: 50, sac: {batch_size: 16, replay_size: 400}}
+    {algorithm: svea, srm: true, frames: 30k, warmup_steps: 50, sac: {batch_size: 16, replay_size: 400}}
   wappo:
-    {env: visual-cartpole, algorithm: wappo, frames: 200k, num_envs: 8, target: {size: 500, policy: current}}
+    {env: visual-cartpole, algorithm: wappo, frames: 300k, num_envs: 8, target: {size: 500, policy: current}}
 """
 
 
@@ -33,7 +33,8 @@ def main(kills: int) -> None:
         subprocess.run([SHIFTLAB, "run", spec, "--out", calm := Path(name, "calm")], check=True, capture_output=True)
         while hit.total() < kills:
             stormy = Path(name, f"after-{hit.total()}")
-            faults = rng.choice(FAULTS, kills - hit.total(), p=[0.5, 0.2, 0.1, 0.1, 0.1]).tolist()
+            rounds = -(-2 * (kills - hit.total()) // 3)  # a round can kill both trials
+            faults = rng.choice(FAULTS, rounds, p=[0.6, 0.16, 0.08, 0.08, 0.08]).tolist()
             hit += run_with_faults(spec, stormy, faults, rng, latest=0.6)
             if records(stormy) != records(calm):
                 sys.exit(f"The records differ after {dict(hit)}.")

@@ -41,7 +41,7 @@ def test_looks_differ_in_pixels_only():
 
 
 def test_episodes_are_cut_off_at_500():
-    with shiftlab.make_env("visual-cartpole") as env:
+    with shiftlab.make_env("visual-cartpole", preset="paper") as env:
         env.reset()
         endings = []
         for _ in range(500):

@@ -20,11 +20,16 @@ def records(out):
     return {trial.label: trial.all_scores() for trial in Sweep.read(Place.of(out)).trials()}
 
 
-def wait_for_checkpoint(out, driver):
-    """Until one is written, so that every fault hits a run that has moved on. False if the run ends first."""
+def wait_for_checkpoints(out, driver):
+    """Until each unfinished trial has a new one, so that faults hit a run that moves on. False if it ends first."""
+    time.sleep(0.2)  # for what was being written when the last fault hit
     before = set(out.glob("trials/*/checkpoint/state-*"))
-    while driver.poll() is None and set(out.glob("trials/*/checkpoint/state-*")) <= before:
-        time.sleep(0.05)
+
+    def moved(trial):
+        return set(trial.glob("checkpoint/state-*")) - before or any(trial.glob("policy-*"))
+
+    while driver.poll() is None and not ((trials := list(out.glob("trials/*"))) and all(map(moved, trials))):
+        time.sleep(0.1)
     return driver.poll() is None
 
 
@@ -44,7 +49,7 @@ def run_with_faults(spec, out, faults, rng, latest=1.0):
 
     for fault in faults:
         driver = driver or start()
-        if not wait_for_checkpoint(out, driver):
+        if not wait_for_checkpoints(out, driver):
             break
         time.sleep(rng.uniform(0, latest))
         everything = [psutil.Process(driver.pid), *psutil.Process(driver.pid).children(recursive=True)]
@@ -54,10 +59,13 @@ def run_with_faults(spec, out, faults, rng, latest=1.0):
                 trials += [process] * ("ray::SweepTrial" in " ".join(process.cmdline()))
         if not trials:
             continue
-        hit[fault] += 1
         if fault == "kill a trial":
-            send([trials[rng.integers(len(trials))]], signal.SIGKILL)
+            for index in rng.permutation(len(trials)):
+                send([trials[index]], signal.SIGKILL)
+                hit[fault] += 1
+                time.sleep(rng.uniform(0, latest))
             continue
+        hit[fault] += 1
         if fault == "Ctrl-C":
             os.killpg(driver.pid, signal.SIGINT)
         else:

@@ -4,13 +4,13 @@ from support.command import shiftlab
 from support.faults import records, run_with_faults
 
 SPEC = """
-eval: {episodes: 2, curve_episodes: 1}
-checkpoint: {every_seconds: 0.5}
+eval: {episodes: 1, curve_episodes: 1}
+checkpoint: {every_seconds: 0.3}
 observation: {size: 16}
 arms:
   drq+srm:
     env: dmc/cartpole-swingup
-    frames: 8000
+    frames: 5000
     warmup_steps: 50
     srm: true
     sac: {batch_size: 16}
@@ -19,7 +19,8 @@ arms:
     algorithm: wappo
     frames: 30k
     num_envs: 8
-    ppo: {convolutions: [[4, 1, 1], [8, 4, 4]]}
+    ppo: {convolutions: [[8, 4, 4]]}
+    alignment: {estimator: critic}
     target: {size: 200}
 """
 
@@ -28,6 +29,6 @@ def test_a_run_that_was_killed_and_resumed_gives_exactly_the_same_episodes(tmp_p
     (spec := tmp_path / "spec.yaml").write_text(SPEC)
     shiftlab("run", spec, "--out", tmp_path / "calm")
     faults = ["kill a trial", "kill everything", "Ctrl-C"]
-    assert list(run_with_faults(spec, tmp_path / "stormy", faults, np.random.default_rng(0))) == faults
+    assert list(run_with_faults(spec, tmp_path / "stormy", faults, np.random.default_rng(0), latest=0.4)) == faults
     assert records(tmp_path / "stormy") == records(tmp_path / "calm")
     assert [len(scores) for scores in records(tmp_path / "calm").values()] == [4, 8]

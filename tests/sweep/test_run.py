@@ -85,7 +85,7 @@ def test_a_finished_sweep_trains_nothing_and_more_frames_go_on_from_it(spec, out
     before, old = policy_files(out), records(out)
     assert "2 of them are done already" in shiftlab("run", spec, "--out", out)
     assert policy_files(out) == before
-    shiftlab("run", spec, "arms=drq", "frames=400", "seeds=[0,1]", "--out", out)
+    shiftlab("run", spec, "arms=drq", "frames=400", "seeds=[0,1]", "resources.cpus=2", "--out", out)
     new = records(out)
     assert all(scores in new[label] for label in old for scores in old[label])
     assert [new[f"drq seed={seed}"][-1].updates for seed in (0, 1)] == [400, 400]
@@ -106,7 +106,9 @@ def test_what_would_mix_or_overwrite_results_is_refused(spec, out, tmp_path):
 def test_failures_stay_small(spec, tmp_path):
     envs = "grid.env=[support.toys:sides, support.toys:crashing, support.toys:huge_rewards]"
     (tmp_path / "spec.yaml").write_text(SPEC.replace("looks: {source: 0, target: 1}", ""))
-    printed = shiftlab("run", tmp_path / "spec.yaml", "arms=drq", envs, "--out", tmp_path / "out", status=1)
+    printed = shiftlab(
+        "run", tmp_path / "spec.yaml", "arms=drq", envs, "frames=120", "--out", tmp_path / "out", status=1
+    )
     for text in (printed, shiftlab("status", tmp_path / "out")):
         assert "RuntimeError: the simulator fell over" in text and "not finite" in text
     assert pd.read_csv(tmp_path / "out/report/summary.csv").n_failed.sort_values().tolist() == [0, 1, 1]

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from shiftlab.store.records import Scores
 from shiftlab.sweep import wandb_mirror
 from support.command import shiftlab
 from support.records import Folder
@@ -22,17 +23,26 @@ def service(tmp_path, monkeypatch):
         yield running
 
 
-def test_a_run_is_logged_against_frames_and_continued_when_extended(service, tmp_path):
+def test_a_run_is_logged_against_frames(service, tmp_path):
     (spec := tmp_path / "spec.yaml").write_text("{env: visual-cartpole, num_envs: 2, srm: true, wandb.project: lab}")
-    for frames in (1024, 2048):
-        assert "W&B" not in shiftlab("run", spec, f"frames={frames}", "--out", tmp_path / "out")
+    assert "W&B" not in shiftlab("run", spec, "frames=1024", "--out", tmp_path / "out")
     (run,) = service.runs.values()
     assert (run["groupName"], run["config"]["srm/probability"]["value"]) == ("ppo+srm", 0.5)
     scored = [row for row in run["history"] if "gap/target" in row]
-    assert [row["frames"] for row in scored] == [256, 512, 768, 1024, 1536, 2048]
+    assert [row["frames"] for row in scored] == [256, 512, 768, 1024]
     assert run["summary"]["final/gap/target"] == scored[-1]["return/train"] - scored[-1]["return/target"]
     assert any(name.endswith(".gif") for name in run["files"])
     assert not [file for file in tmp_path.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
+
+
+def test_a_resumed_trial_continues_its_run(service, tmp_path):
+    sweep = Folder(tmp_path / "out").add("a", {"train": [800]}, state="running", wandb={"project": "lab"}).sweep
+    for frames in (5000, 6000):
+        sweep.trials()[0].save_scores(Scores("train", "", frames, 0, [1.0]))
+        with wandb_mirror.wandb_mirror(sweep, sweep.trials(), pytest.fail):
+            pass
+    (run,) = service.runs.values()
+    assert [row["frames"] for row in run["history"]] == [4000, 5000, 6000]
 
 
 def test_the_report_holds_the_local_numbers_and_is_updated_in_place(service, tmp_path):
