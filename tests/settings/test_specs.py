@@ -81,6 +81,7 @@ def test_a_spec_as_people_type_it(plan, typed):
         ("frames: 1\nframes: 2", ["line 2", "duplicate"]),
         ("frames: 1.5", ["frames", "whole"]),
         ("seeds: [1, 1]", ["seeds", "twice"]),
+        ("arms:\n  a:\n\xa0\xa0\xa0\xa0algorithm: svea", ["line 3", "no-break space"]),
         ("", ["empty"]),
         ("- a", ["key: value"]),
         ("a: !!python/object/apply:os.getcwd []", ["not valid YAML"]),

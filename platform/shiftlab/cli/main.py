@@ -1,5 +1,7 @@
 """The entry point. Exit status: 0 done, 1 something failed, 2 bad input, 130 interrupted."""
 
+import sys
+
 import typer
 
 from shiftlab.cli import sweeps, tools
@@ -21,6 +23,7 @@ for other in (sweeps.adapt, sweeps.report, tools.preview, tools.spectrum, tools.
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # not every terminal has ± and †
     try:
         app(prog_name="shiftlab")
     except (InputError, OSError) as error:

@@ -91,5 +91,5 @@ def record_random_policy(trial: Trial, episodes: int) -> None:
 
 def animation(frames: np.ndarray) -> bytes:
     first, *rest = map(Image.fromarray, frames)
-    first.save(content := io.BytesIO(), "WEBP", save_all=True, append_images=rest, duration=60, quality=90, method=0)
+    first.save(content := io.BytesIO(), "WEBP", save_all=True, append_images=rest, duration=60, lossless=True, method=0)
     return content.getvalue()

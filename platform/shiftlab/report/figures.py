@@ -13,7 +13,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from shiftlab.report import aggregates
 from shiftlab.report.comparison import Comparison, Row
-from shiftlab.report.plotting import COLORS, add_legend, legend_height, line_style, panels, wrapped
+from shiftlab.report.plotting import COLORS, add_legend, legend_height, line_style, panels, share_scale, wrapped
 from shiftlab.report.results import Group, Run
 from shiftlab.report.statistics import mean_estimate
 from shiftlab.report.tables import digits_for, domain_label
@@ -50,6 +50,7 @@ def ranking_figure(comparison: Comparison, task: str) -> Figure | None:
         panel.set_yticks(places, [wrapped(row.group.method, 30) for row in rows], fontsize=8)
         panel.set(title=wrapped(domain_label(rows[0])), xlabel="return", ylim=(len(rows) - 0.5, -0.5))
         panel.grid(axis="x", color="0.92")
+    share_scale(axes, "x")
     keys = {
         "test: mean, 95% t interval": Line2D([], [], marker="o", color=COLORS[0]),
         "a seed": Line2D([], [], marker=".", linestyle="", color="0.45"),
@@ -96,7 +97,9 @@ def learning_figure(comparison: Comparison, task: str) -> Figure | None:
 
     groups = leading_groups(comparison, task)
     domains = dict.fromkeys(domain for group in groups for domain in group.domains)
-    return _curves(groups, {f"return in {domain}": returns_in(domain) for domain in domains}, band=True)
+    if figure := _curves(groups, {f"return in {domain}": returns_in(domain) for domain in domains}, band=True):
+        share_scale(figure.axes, "y")
+    return figure
 
 
 _ALIGNMENT = {"wasserstein": "WAPPO's distance estimate W", "feature_distance": "RDR's squared feature distance"}

@@ -49,6 +49,13 @@ def panels(count: int, across: int, width: float, height: float, extra: float = 
     return figure, [figure.add_subplot(down, across, index + 1) for index in range(count)]
 
 
+def share_scale(axes: list[Axes], axis: str) -> None:
+    """Returns in different domains go on one scale, or a gap would not show."""
+    ends = [end for panel in axes for end in getattr(panel, f"get_{axis}lim")()]
+    for panel in axes:
+        panel.set(**{f"{axis}lim": (min(ends), max(ends))})
+
+
 def legend_height(entries: int) -> float:
     return 0.1 + 0.22 * -(-entries // 2)
 

@@ -1,5 +1,7 @@
 """Reading a spec file and command-line overrides into layers of typed settings."""
 
+import re
+import unicodedata
 from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
@@ -52,6 +54,9 @@ def read_spec(name: str, overrides: list[str]) -> Spec:
     with path.open("rb") as stream:
         if len(content := stream.read(MAX_SPEC_BYTES + 1)) > MAX_SPEC_BYTES:
             raise InputError(f"{path} is larger than a spec may be, {MAX_SPEC_BYTES // 1024} KiB.")
+    if space := re.search(rb"(^ *|:)\xc2\xa0", content, re.MULTILINE):  # YAML would take it for part of a key
+        line = content.count(b"\n", 0, space.end()) + 1
+        raise InputError(f"{path}, line {line} has a no-break space, as text copied from a web page may. Retype it.")
     if not (document := _by_spelling(_parse(content, str(path)), str(path))):
         raise InputError(f"{path} is empty. A spec holds at least `env: dmc/cartpole-swingup`.")
     return spec_from(document, path, overrides)
@@ -132,7 +137,7 @@ def _typed_paths(key: str, value: Any) -> Any:
 
 def _name(key: str, value: Any) -> str:
     name = read_value(key, str, value)
-    if not 0 < len(name) <= 200 or not name.isprintable():
+    if not 0 < len(name) <= 200 or any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
         raise InputError(f"{key}: {value!r} should be a name of 1 to 200 printable characters.")
     return name
 
