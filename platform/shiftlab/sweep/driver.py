@@ -117,7 +117,8 @@ def _train(
         display.say(f"TensorBoard: tensorboard --logdir {sweep.place / 'tensorboard'}")
         display.say(f"Ray's dashboard: {dashboard_hint}")
         display.begin(trials)
-        run_trials(sweep, trials, at_once, on_progress)
+        # A dashboard would show a reused process under the name of its first trial.
+        run_trials(sweep, trials, at_once, not (address or dashboard), on_progress)
 
 
 def _plugins(settings: Settings) -> list[str]:

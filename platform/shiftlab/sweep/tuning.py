@@ -69,7 +69,7 @@ def _last_error(trial: Any) -> Exception | None:
     return pickle.loads(Path(file).read_bytes()) if file else None
 
 
-def run_trials(sweep: Sweep, trials: list[Trial], at_once: int | None, on_progress: OnProgress) -> None:
+def run_trials(sweep: Sweep, trials: list[Trial], at_once: int | None, reuse: bool, on_progress: OnProgress) -> None:
     """Returns when all have ended or, after SIGINT or SIGTERM, when the running ones have saved a checkpoint.
 
     With no `at_once`, which is for clusters, Ray packs trials by their memory as well.
@@ -88,7 +88,7 @@ def run_trials(sweep: Sweep, trials: list[Trial], at_once: int | None, on_progre
         SweepTrial,
         param_space={"trial": tune.grid_search(requests), "buffer_pool": pool_name},
         tune_config=tune.TuneConfig(
-            reuse_actors=True,
+            reuse_actors=reuse,
             max_concurrent_trials=at_once,
             trial_name_creator=lambda trial: labels[trial.config["trial"]["place"]],
             trial_dirname_creator=lambda trial: trial.trial_id,
