@@ -37,7 +37,7 @@ def test_the_page_opens_alone_and_leads_with_the_finding(report, tmp_path):
     seen = json.loads(html.unescape(re.search('data-seen="([^"]*)"', dom)[1]))
     assert "made-up" in seen["title"] and all(arm in seen["text"] for arm in AWKWARD)
     finding = seen["text"].split("\n")[1]
-    assert "srm srm.r1=0.2 srm.r2=0.3" in finding and "TEST DATA" in finding and "Supported as better" in finding
+    assert "srm r1=0.2 r2=0.3" in finding and "TEST DATA" in finding and "Supported as better" in finding
     assert len(seen["widths"]) > 10 and all(seen["widths"]) and not seen["fetched"] and not seen["overflow"]
     assert seen["dots"] == 2 * 7 * 5 and "Mask radii" in seen["text"] and "Test IQM" in seen["text"]
 

@@ -52,7 +52,7 @@ def test_the_report_holds_the_local_numbers_and_is_updated_in_place(service, tmp
     shiftlab("report", tmp_path / "out", "--wandb")
     (view,) = service.views.values()
     table = next(block["content"] for block in json.loads(view["spec"])["blocks"] if block["type"] == "markdown-block")
-    assert r"| a\|\*b\* srm.r1=0.1 | color\_hard | 750 ± 635 | 275 ± 318 | 475 ± 318 |" in table and "later" in table
+    assert r"| a\|\*b\* r1=0.1 | color\_hard | 750 ± 635 | 275 ± 318 | 475 ± 318 |" in table and "later" in table
     assert sorted(run["summary"]["final/gap/color_hard"] for run in service.runs.values()) == [100, 450, 500]
     assert all(name in view["spec"] and len(run["history"]) == 1 for name, run in service.runs.items())
 

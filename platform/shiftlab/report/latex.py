@@ -45,11 +45,11 @@ def latex_tables(tables: Sequence[Table]) -> str:
     for table in tables:
         alignment = "".join("r" if column in table.numeric else "l" for column in range(len(table.header)))
         for start in range(0, len(table.cells), ROWS_PER_FLOAT):
-            caption = f"{table.title}, continued." if start else " ".join([f"{table.title}.", *table.notes])[:2500]
+            caption = f"{table.title}{', continued' * bool(start)}."
             lines += [
                 r"\begin{table}[htbp]",
                 r"\centering\small",
-                f"\\caption{{{escape(caption)}}}",
+                f"\\caption{{{escape(caption)}}}\\smallskip",
                 r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
                 f"\\begin{{tabular}}{{{alignment}}}",
                 r"\toprule",
@@ -58,6 +58,7 @@ def latex_tables(tables: Sequence[Table]) -> str:
                 *map(_row, table.cells[start : start + ROWS_PER_FLOAT]),
                 r"\bottomrule",
                 r"\end{tabular}}",
+                rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {escape(' '.join(table.notes)[:2500])}}}",
                 r"\end{table}",
                 r"\clearpage"
                 if len(tables) > 10 or len(table.cells) > ROWS_PER_FLOAT
@@ -71,5 +72,5 @@ def _row(cells: list[str]) -> str:
 
 
 def latex_document(tables: Sequence[Table]) -> str:
-    preamble = [r"\documentclass{article}", r"\usepackage{booktabs,graphicx}", r"\begin{document}"]
+    preamble = [r"\documentclass{article}", r"\usepackage{booktabs,graphicx,geometry}", r"\begin{document}"]
     return "\n".join([*preamble, latex_tables(tables), r"\end{document}", ""])

@@ -83,7 +83,8 @@ class Group:
     @property
     def method(self) -> str:
         """Its name in every table and figure, marked where it saw target observations."""
-        return f"{self.arm} {cell_label(self.choices)}".strip() + " †" * self.saw_target
+        choices = {key.removeprefix("srm."): value for key, value in self.choices.items()}
+        return f"{self.arm} {cell_label(choices)}".strip() + " †" * self.saw_target
 
     @cached_property
     def finished(self) -> list[Run]:

@@ -10,7 +10,7 @@ def series(trial: Trial) -> dict[int, dict[str, float]]:
     """Frames to named values, in order of frames."""
     points: defaultdict[int, dict[str, float]] = defaultdict(dict)
     for row in trial.diagnostics():
-        points[int(row["frames"])] |= {f"diagnostics/{name}": value for name, value in row.items() if name != "frames"}
+        points[int(row["frames"])] |= {f"training/{name}": value for name, value in row.items() if name != "frames"}
     for scores in trial.all_scores():
         points[scores.frames][f"return/{scores.domain}"] = fmean(scores.returns)
     for values in points.values():
