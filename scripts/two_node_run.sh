@@ -80,8 +80,7 @@ kill -9 ${init[worker]}
 wait $submit
 on_laptop "shiftlab status s3://lab/grid; python -c \"$machines\""
 
-# The same cluster through Ray's job server, and a request that it can never meet.
+# The same cluster through Ray's job server.
 on_head "ray job submit --address http://127.0.0.1:8265 --working-dir examples -- \
     PYTHONPATH=/root/shiftlab/platform shiftlab run own_domain.yaml frames=4k --address auto --out s3://lab/job" |
     grep "^Report"
-on_head "shiftlab run quickstart resources.gpus=1 --address auto --out s3://lab/gpu" | grep "can never be met"

@@ -16,6 +16,7 @@ from shiftlab.store.folder import Place
 from shiftlab.sweep.capacity import bundles, refuse_unfit
 
 IDLE_SECONDS = 30  # an autoscaler looks at the demand every five
+GROWTH_SECONDS = 1800  # it tries for ever to reach a machine that is down
 
 
 def live_resources() -> list[dict[str, float]]:
@@ -34,7 +35,8 @@ def _is_growing() -> bool:
 
 def wait_for_room(settings: Settings, say: Callable[[str], None]) -> None:
     """Ray does not tell which nodes it could start. So ask for the room, and see whether it starts any."""
-    request, busy_at = None, time.monotonic()
+    request, started = None, time.monotonic()
+    busy_at = started
     try:
         while True:
             try:
@@ -43,7 +45,7 @@ def wait_for_room(settings: Settings, say: Callable[[str], None]) -> None:
                 if request is None:
                     say("No node fits a trial yet. Waiting to see whether the cluster starts one.")
                     request = ray.util.placement_group(bundles(settings, with_memory=True))
-                if _is_growing():
+                if time.monotonic() - started < GROWTH_SECONDS and _is_growing():
                     busy_at = time.monotonic()
                 if time.monotonic() - busy_at > IDLE_SECONDS:
                     raise
