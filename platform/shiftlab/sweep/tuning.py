@@ -83,7 +83,9 @@ def run_trials(sweep: Sweep, trials: list[Trial], at_once: int | None, reuse: bo
 
     os.environ.update(_TUNE_SETTINGS)
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)  # failures are reported with their causes
-    filesystem, storage = (None, sweep.place.uri) if sweep.place.is_local else sweep.place.in_bucket()
+    # Tune insists on storage that every node sees. On one machine that can be Ray's own scratch folder.
+    home = Place.of(ray._private.worker._global_node.get_session_dir_path()) if at_once else sweep.place
+    filesystem, storage = (None, home.uri) if home.is_local else home.in_bucket()
     tuner = tune.Tuner(
         SweepTrial,
         param_space={"trial": tune.grid_search(requests), "buffer_pool": pool_name},
@@ -110,4 +112,4 @@ def run_trials(sweep: Sweep, trials: list[Trial], at_once: int | None, reuse: bo
     finally:
         signal.signal(signal.SIGINT, on_interrupt)
         signal.signal(signal.SIGTERM, on_terminate)
-        (sweep.place / ".tune").delete()
+        (home / ".tune").delete()
