@@ -16,6 +16,7 @@ from ray import tune
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from shiftlab.rllib.target_buffer import BufferPool
+from shiftlab.store.folder import Place
 from shiftlab.store.records import Progress, Sweep, Trial
 from shiftlab.sweep.capacity import bundles
 from shiftlab.sweep.trainable import SweepTrial, cause_of
