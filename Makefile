@@ -2,9 +2,10 @@ PYTHON ?= python3
 EXTRAS ?= all,dev
 # Python compiles what it imports. Compiling everything would double the installation's time.
 PIP_FLAGS ?= --no-compile
+unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 
-.PHONY: quickstart test setup lock
+.PHONY: quickstart test benchmark setup lock
 
 quickstart: setup
 	$(BIN)/shiftlab run tune_specs/quickstart.yaml --out results/quickstart
@@ -16,6 +17,10 @@ test: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
+
+benchmark: setup
+	$(BIN)/pip install --quiet --disable-pip-version-check -c requirements.lock -e '.[peers]'
+	$(BIN)/python -m benchmarks $(ARGS)
 
 setup: .venv/installed
 	scripts/system-packages.sh

@@ -33,3 +33,8 @@ def official_subset():
     if not any(folder.rglob("color_hard.pt")):
         pytest.skip("SHIFTLAB_TEST_DATA names no folder with the official colour tables and clips")
     return folder
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files first, so that both workers end together."""
+    items.sort(key=lambda item: item.path.name not in ("test_resume.py", "test_run.py", "test_algorithms.py"))

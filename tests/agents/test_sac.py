@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from shiftlab.evaluation.episodes import play_domains
-from support.oracle import Oracle
+from support.oracle import assert_matches_the_oracle
 from support.training import TINY_SAC, agent_of, feed_of, random_batch, settings_of, train
 
 ALGORITHMS = ["sac", "rad", "drq", "svea", "sada"]
@@ -14,12 +14,6 @@ PHOTOS = torch.randint(256, (5, 3, 20, 20), dtype=torch.uint8, generator=torch.G
 
 def small(preset="paper", **given):
     return settings_of(**{"preset": preset, "precision": "fp32", "observation.size": 20, "sac": SMALL, **given})
-
-
-def in_the_agents_layout(gradients):
-    """The oracle's last twelve are two Q heads of three layers, which the agent keeps stacked."""
-    heads = [torch.stack(pair) for pair in zip(gradients[-12:-6], gradients[-6:], strict=True)]
-    return [*gradients[:-12], *(weight.mT for weight in heads[::2]), *(bias[:, None] for bias in heads[1::2])]
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -36,18 +30,38 @@ def in_the_agents_layout(gradients):
 )
 def test_losses_and_gradients_match_the_oracle(algorithm, given):
     settings = small(algorithm=algorithm, **given)
-    agent = agent_of(settings, overlay=PHOTOS)
-    oracle = Oracle(agent)
-    for step in range(5):  # later steps also check the optimisers and the target networks
-        batch = random_batch(settings, step)
-        agent.update(batch)
-        losses, gradients = oracle.update(batch)
-        noted = agent.diagnostics()
-        assert {name: noted[name] for name in noted if name.endswith("loss")} == pytest.approx(losses, 1e-3, 1e-4)
-        gradients["critic"] = in_the_agents_layout(gradients["critic"])
-        for name, expected in gradients.items():
-            for parameter, gradient in zip(agent.optimizers[name].param_groups[0]["params"], expected, strict=True):
-                assert (parameter.grad - gradient).norm() <= 2e-3 * gradient.norm() + 1e-6
+    assert_matches_the_oracle(agent_of(settings, overlay=PHOTOS), [random_batch(settings, step) for step in range(5)])
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"algorithm": "svea", "srm.r1": [0, 0.05], "srm.swap_measure": "bins"},
+        {"algorithm": "drq", "srm.successor": "independent", "preset": "laptop"},
+    ],
+    ids=str,
+)
+def test_the_update_compiles_as_one_graph_whatever_srm_draws(given, monkeypatch):
+    graphs = []
+
+    def counting(graph, inputs):
+        graphs.append(graph)
+        return torch._dynamo.lookup_backend("aot_eager")(graph, inputs)
+
+    # Generating code takes a minute and a C++ compiler. benchmarks/gpu.py checks that part.
+    compile_ = torch.compile
+    monkeypatch.setattr(torch, "compile", lambda update, options, **rest: compile_(update, backend=counting, **rest))
+    settings = small(resources={"compile": True}, **given)
+    assert_matches_the_oracle(agent_of(settings), [random_batch(settings, step) for step in range(12)])
+    assert len(graphs) == settings.sac.actor_every  # with and without the actor's step
+
+
+def test_learning_while_the_envs_step_keeps_the_update_ratio(monkeypatch):
+    monkeypatch.setattr(torch, "compile", lambda update, **_: update)
+    sac = TINY_SAC | {"updates_per_step": 0.5}
+    given = {"frames": 60, "warmup_steps": 12, "num_envs": 3, "observation.size": 16, "resources.compile": True}
+    _, agent = train(settings_of(env="support.toys:sides", sac=sac, **given))
+    assert (agent.agent_steps, agent.updates) == (60, 30)
 
 
 def test_bf16_stays_close_to_fp32():

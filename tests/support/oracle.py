@@ -4,6 +4,7 @@ It shares only its starting weights and its random draws with the agent that it 
 """
 
 import copy
+import math
 
 import torch
 import torch.nn.functional as F
@@ -15,7 +16,7 @@ from shiftlab.seeding import numpy_rng
 
 
 def linear(weight, bias):
-    layer = nn.Linear(*weight.T.shape)
+    layer = nn.Linear(*weight.T.shape, device=weight.device)
     layer.load_state_dict({"weight": weight, "bias": bias})
     return layer
 
@@ -26,7 +27,7 @@ class Encoder(nn.Module):
         self.sac, self.layers = sac, nn.ModuleList()
         for theirs in (layer for layer in fast.modules() if isinstance(layer, nn.Conv2d)):
             self.layers.append(nn.Conv2d(theirs.in_channels, theirs.out_channels, theirs.kernel_size, theirs.stride))
-            self.layers[-1].load_state_dict(theirs.state_dict())
+            self.layers[-1].to(theirs.weight.device).load_state_dict(theirs.state_dict())
 
     def forward(self, x):
         if self.sac.center_pixels:
@@ -61,12 +62,13 @@ class Critic(nn.Module):
 
 
 def crop(images, size, generator):
-    tops, lefts = (torch.randint(images.shape[-1] - size + 1, (len(images),), generator=generator) for _ in range(2))
+    room, draws = images.shape[-1] - size + 1, {"generator": generator, "device": images.device}
+    tops, lefts = (torch.randint(room, (len(images),), **draws).tolist() for _ in range(2))
     return torch.stack([o[:, y : y + size, x : x + size] for o, y, x in zip(images, tops, lefts, strict=True)])
 
 
 def conv(images, generator):
-    kernels = torch.randn(len(images), 3, 3, 3, 3, generator=generator)
+    kernels = torch.randn(len(images), 3, 3, 3, 3, generator=generator, device=images.device)
     padded = F.pad(images, [1] * 4, mode="replicate")
     frames = [F.conv2d(o.view(-1, 3, *o.shape[1:]), kernel) for o, kernel in zip(padded, kernels, strict=True)]
     return torch.stack(frames).sigmoid().view(images.shape)
@@ -83,7 +85,7 @@ def srm(images, mask):
     fill = torch.zeros_like(images) if mask.partner is None else images[mask.partner]
     if mask.picture is not None:
         fill = mask.picture.repeat(1, images.shape[1] // 3, 1, 1)
-    keep = torch.from_numpy(~mask.ring).float()
+    keep = torch.from_numpy(~mask.ring).to(images)
     return torch.fft.ifft2(keep * torch.fft.fft2(images) + (1 - keep) * torch.fft.fft2(fill)).real
 
 
@@ -94,19 +96,16 @@ class Oracle:
         self.actor = nn.Sequential(projection(agent.policy.actor.projection), copy.deepcopy(agent.policy.actor.head))
         self.target_encoder = copy.deepcopy(self.encoder) if self.sac.target_encoder else self.encoder
         self.target_critic = copy.deepcopy(self.critic)
-        self.log_alpha = torch.tensor(self.sac.temperature).log().requires_grad_()
+        self.log_alpha = torch.tensor(self.sac.temperature, device=agent.device).log().requires_grad_()
         rate = self.sac.learning_rate
         self.critic_optimizer = torch.optim.Adam([*self.encoder.parameters(), *self.critic.parameters()], rate)
         self.actor_optimizer = torch.optim.Adam(self.actor.parameters(), rate)
         self.alpha_optimizer = torch.optim.Adam([self.log_alpha], self.sac.temperature_rate, betas=(0.5, 0.999))
 
-    def rng(self, stream):
-        return torch_rng(torch.device("cpu"), self.settings.seed, stream, self.updates)
-
-    def act(self, features, stream):
+    def act(self, features, generator):
         mean, spread = self.actor(features).chunk(2, dim=1)
         std = (-10 + 6 * (spread.tanh() + 1)).exp()
-        noise = torch.randn(mean.shape, generator=self.rng(stream))
+        noise = torch.randn(mean.shape, generator=generator, device=mean.device)
         raw = mean + std * noise
         log_density = torch.distributions.Normal(0, 1).log_prob(noise) - std.log()
         return raw.tanh(), (log_density + 2 * raw.double().cosh().log().float()).sum(1)  # 1 − tanh² = 1 / cosh²
@@ -126,7 +125,7 @@ class Oracle:
 
     def update(self, batch):
         """Returns the losses, and the gradients of each optimiser's parameters."""
-        settings, generator = self.settings, self.rng("weak")
+        settings, generator = self.settings, torch_rng(batch.actions.device, self.settings.seed, "update", self.updates)
         now, later = self.weak(batch.observations, generator), self.weak(batch.next_observations, generator)
         actions, rewards, discounts = batch.actions, batch.rewards, batch.discounts
         coin = numpy_rng(settings.seed, "srm", self.updates)
@@ -134,7 +133,6 @@ class Oracle:
         labels = torch.arange(len(now)) if mask is None or mask.label_source is None else mask.label_source
         strong = None
         if settings.algorithm in ("svea", "sada"):
-            generator = self.rng("strong")
             strong = conv(now, generator) if self.sac.strong == "conv" else overlay(now, self.pictures, generator)
             strong = srm(strong, mask)
         elif settings.srm:
@@ -143,7 +141,7 @@ class Oracle:
 
         alpha = self.log_alpha.exp().detach()
         with torch.no_grad():
-            next_actions, log_probs = self.act(self.encoder(later), "next action")
+            next_actions, log_probs = self.act(self.encoder(later), generator)
             next_q = torch.min(*self.target_critic(self.target_encoder(later), next_actions))
             y = rewards + discounts * (next_q - alpha * log_probs)
 
@@ -164,7 +162,7 @@ class Oracle:
             if settings.algorithm == "sada":
                 acts_at = torch.cat([acts_at, strong_features.detach()])
                 scored_at = torch.cat([scored_at, scored_at[labels]])
-            chosen, log_probs = self.act(acts_at, "action")
+            chosen, log_probs = self.act(acts_at, generator)
             losses["actor_loss"] = (alpha * log_probs - torch.min(*self.critic(scored_at, chosen))).mean()
             gradients["actor"] = self.step(self.actor_optimizer, losses["actor_loss"])
             surplus = -log_probs[: len(now)].detach() + actions.shape[1]
@@ -180,3 +178,27 @@ class Oracle:
     def follow(self, target, online, rate):
         for old, new in zip(target.parameters(), online.parameters(), strict=True):
             old.copy_(rate * new + (1 - rate) * old)
+
+
+def in_the_agents_layout(gradients):
+    """The oracle's last twelve are two Q heads of three layers, which the agent keeps stacked."""
+    heads = [torch.stack(pair) for pair in zip(gradients[-12:-6], gradients[-6:], strict=True)]
+    return [*gradients[:-12], *(weight.mT for weight in heads[::2]), *(bias[:, None] for bias in heads[1::2])]
+
+
+def assert_matches_the_oracle(agent, batches):
+    """Later batches also check the optimisers and the target networks."""
+    oracle = Oracle(agent)
+    for batch in batches:
+        before = {name: [mean.clone() for mean in adam.means] for name, adam in agent.adams.items()}
+        agent.update(batch)
+        losses, gradients = oracle.update(batch)
+        noted = {name: value for name, value in agent.diagnostics().items() if name.endswith("loss")}
+        assert noted.keys() == losses.keys()
+        assert all(math.isclose(noted[name], losses[name], rel_tol=1e-3, abs_tol=1e-4) for name in losses)
+        gradients["critic"] = in_the_agents_layout(gradients["critic"])
+        for name, expected in gradients.items():
+            adam = agent.adams[name]
+            for old, new, gradient in zip(before[name], adam.means, expected, strict=True):
+                ours = (new - adam.beta1 * old) / (1 - adam.beta1)  # the gradient that moved Adam's running mean
+                assert (ours - gradient).norm() <= 2e-3 * gradient.norm() + 1e-6

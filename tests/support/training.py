@@ -45,7 +45,7 @@ def train(settings):
     with PixelEnvs(settings, "train", settings.num_envs) as envs:
         collector = Collector(envs, range(settings.num_envs), settings.seed)
         agent = agent_of(settings, collector.actions, **feeds)
-        explore = exploring(agent.policy, settings.seed)
+        explore = exploring(agent.policy, settings.seed, meanwhile=agent.learn_ahead)
         while not (steps := agent.steps_wanted()) or agent.agent_steps < settings.agent_steps:
             act = collector.act_randomly if agent.acts_randomly else explore
             agent.learn(collector.collect(act, agent.agent_steps // settings.num_envs, steps) if steps else None)

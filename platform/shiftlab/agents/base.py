@@ -15,6 +15,7 @@ from shiftlab.agents.hardware import torch_rng, uses_bf16
 from shiftlab.agents.replay import Replay
 from shiftlab.agents.rollouts import Segment
 from shiftlab.augment import center_crop
+from shiftlab.augment.layout import to_device
 from shiftlab.settings.schema import Settings
 
 # (count, draw number) -> that many unordered uint8 observations. Nothing else of a target domain reaches an agent.
@@ -56,6 +57,9 @@ class Agent(ABC):
     def learn(self, segment: Segment | None) -> None:
         """Take in new experience, if any, and do a bounded amount of the updates that are due."""
 
+    def learn_ahead(self) -> None:  # noqa: B027
+        """Called between choosing actions and stepping the envs: a GPU can work while they render."""
+
     @property
     def acts_randomly(self) -> bool:
         return False
@@ -67,7 +71,7 @@ class Agent(ABC):
         """The next float batch from the `target` or `source` buffer."""
         observations = getattr(self.pictures, feed)(count, self._draws[feed])
         self._draws[feed] += 1
-        on_device = torch.tensor(observations).to(self.device, non_blocking=True)
+        on_device = to_device(torch.tensor(observations), self.device)
         return to_float(center_crop(on_device, self.settings.observation.size))
 
     def note(self, **values: Tensor) -> None:

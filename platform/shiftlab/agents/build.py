@@ -1,6 +1,6 @@
 """From settings to networks and an agent of the right family."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -15,6 +15,7 @@ from shiftlab.agents.ppo_networks import DomainCritic, PpoPolicy
 from shiftlab.agents.rollouts import Act
 from shiftlab.agents.sac import SacAgent
 from shiftlab.agents.sac_networks import SacCritics, SacPolicy
+from shiftlab.augment.layout import to_device
 from shiftlab.seeding import derive_seed
 from shiftlab.settings.consistency import refuse_discrete
 from shiftlab.settings.schema import Settings
@@ -63,14 +64,17 @@ def build_agent(
     return SacAgent(settings, policy, critics, actions.size, pictures)
 
 
-def exploring(policy: nn.Module, seed: int, first_lane: int = 0) -> Act:
-    """A network as a collector's actor."""
+def exploring(policy: nn.Module, seed: int, first_lane: int = 0, meanwhile: Callable[[], None] | None = None) -> Act:
+    """A network as a collector's actor. `meanwhile` is called once the actions are on the host."""
     device = next(policy.parameters()).device
 
-    @torch.no_grad()
     def act(observations: np.ndarray, step: int) -> dict[str, np.ndarray]:
         generator = torch_rng(device, seed, "exploration", first_lane, step)
-        outputs = policy(torch.from_numpy(observations).to(device, non_blocking=True), generator)
-        return {name: output.cpu().numpy() for name, output in outputs.items()}
+        with torch.no_grad():
+            outputs = policy(to_device(observations, device), generator)
+        on_host = {name: output.cpu().numpy() for name, output in outputs.items()}
+        if meanwhile:
+            meanwhile()
+        return on_host
 
     return act

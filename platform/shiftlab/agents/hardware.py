@@ -19,6 +19,11 @@ def uses_bf16(precision: str, device: torch.device) -> bool:
     return torch.cpu._is_avx512_bf16_supported() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
+def replay_room(device: torch.device, share: float) -> float:
+    """Half of a trial's share of its card. The networks and their activations need the rest."""
+    return torch.cuda.get_device_properties(device).total_memory * (share or 1) / 2 if device.type == "cuda" else 0
+
+
 def tune_process(threads: int) -> None:
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # Adam's moments of dead units decay into slow denormals

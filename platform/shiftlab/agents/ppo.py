@@ -11,6 +11,7 @@ from shiftlab.agents.base import Agent, Pictures
 from shiftlab.agents.encoders import to_float
 from shiftlab.agents.ppo_networks import DomainCritic, PpoPolicy
 from shiftlab.agents.rollouts import Segment
+from shiftlab.augment.layout import to_device
 from shiftlab.augment.srm import draw_mask
 from shiftlab.seeding import numpy_rng
 from shiftlab.settings.schema import Settings
@@ -86,7 +87,7 @@ class PpoAgent(Agent):
         return Minibatch(*(self._on_device(column).flatten(0, 1) for column in columns))
 
     def _on_device(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(np.require(array, requirements="W")).to(self.device, non_blocking=True)
+        return to_device(np.require(array, requirements="W"), self.device)
 
     @torch.no_grad()
     def _values(self, observations: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
-"""A replay ring that keeps each uint8 frame once, on the learner's device."""
+"""A replay ring that keeps each uint8 frame once."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor
 
 from shiftlab.agents.rollouts import Segment
+from shiftlab.augment.layout import to_device
 
 
 class Batch(NamedTuple):
@@ -25,10 +27,18 @@ class Replay:
     """
 
     def __init__(
-        self, capacity: int, observation_shape: tuple[int, int, int], action_size: int, lanes: int, device: torch.device
+        self,
+        capacity: int,
+        observation_shape: tuple[int, int, int],
+        action_size: int,
+        lanes: int,
+        device: torch.device,
+        room: float = math.inf,
     ) -> None:
+        """Batches come on `device`. The frames stay there too, if they fit in `room` bytes."""
         channels, height, width = observation_shape
-        self.frames = torch.empty((capacity, 3, height, width), dtype=torch.uint8, device=device)
+        self.device, shape = device, (capacity, 3, height, width)
+        self.frames = torch.empty(shape, dtype=torch.uint8, device=device if math.prod(shape) <= room else "cpu")
         self.slots: dict[str, np.ndarray] = {
             "stack": np.zeros((capacity, channels // 3), np.int64),
             "next": np.zeros(capacity, np.int64),  # −1 at an episode's newest frame
@@ -59,7 +69,7 @@ class Replay:
         """With no `earlier` frames the episode is new, and its first frame fills the stack."""
         numbers = self.written + np.arange(len(frames))
         slots = numbers % len(self.frames)
-        self.frames.index_copy_(0, self._on_device(slots), self._on_device(frames))
+        self.frames.index_copy_(0, self._beside_frames(slots), self._beside_frames(frames))
         self.slots["stack"][slots] = numbers[:, None] if earlier is None else np.column_stack([earlier, numbers])
         self.slots["next"][slots] = -1
         self.written += len(frames)
@@ -79,23 +89,23 @@ class Replay:
             rewards += goes_on * discounts * slots["reward"][ends]
             discounts[goes_on] *= discount * ~slots["terminated"][ends[goes_on]]
             ends = np.where(goes_on, slots["next"][ends] % capacity, ends)
-        labels = map(self._on_device, (slots["action"][starts], rewards, discounts))
-        return Batch(self._stacks(starts), next(labels), next(labels), next(labels), self._stacks(ends))
+        columns = (self._stacks(starts), slots["action"][starts], rewards, discounts, self._stacks(ends))
+        return Batch(*(to_device(column, self.device) for column in columns))
 
     def _stacks(self, slots: np.ndarray) -> Tensor:
-        frames = self.frames.index_select(0, self._on_device(self.slots["stack"][slots].ravel() % len(self.frames)))
+        frames = self.frames.index_select(0, self._beside_frames(self.slots["stack"][slots].ravel() % len(self.frames)))
         return frames.view(len(slots), -1, *frames.shape[2:])
 
-    def _on_device(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.frames.device, non_blocking=True)
+    def _beside_frames(self, array: np.ndarray) -> Tensor:
+        return to_device(array, self.frames.device)
 
     def read_frames(self, start: int, stop: int) -> np.ndarray:
-        return self.frames.index_select(0, self._on_device(np.arange(start, stop) % len(self.frames))).cpu().numpy()
+        return self.frames.index_select(0, self._beside_frames(np.arange(start, stop) % len(self.frames))).cpu().numpy()
 
     def restore_frames(self, start: int, frames: np.ndarray) -> None:
         numbers = np.arange(max(start, self.oldest), start + len(frames))
         self.frames.index_copy_(
-            0, self._on_device(numbers % len(self.frames)), self._on_device(frames[numbers - start])
+            0, self._beside_frames(numbers % len(self.frames)), self._beside_frames(frames[numbers - start])
         )
 
     def state(self) -> dict[str, Any]:

@@ -1,17 +1,24 @@
 """The one update step of SAC, RAD, DrQ, SVEA and SADA. They differ only in their views (views.py)."""
 
+from collections.abc import Callable
+from functools import cached_property
+
 import torch
 from torch import Tensor, nn
 
+from shiftlab.agents.adam import Adam
 from shiftlab.agents.base import Agent, Pictures
+from shiftlab.agents.compiling import compile_update
+from shiftlab.agents.hardware import replay_room
 from shiftlab.agents.replay import Batch, Replay
 from shiftlab.agents.rollouts import Segment
 from shiftlab.agents.sac_networks import SacCritics, SacPolicy
-from shiftlab.agents.views import Views, make_views
+from shiftlab.agents.views import Masks, Views, draw_masks, make_views
 from shiftlab.seeding import numpy_rng
 from shiftlab.settings.footprint import replay_capacity
 from shiftlab.settings.schema import Settings
 
+Notes = dict[str, Tensor]
 UPDATES_PER_CALL = 8  # the burst after warm-up comes in pieces, so that progress and checkpoints go on
 
 
@@ -44,25 +51,24 @@ class SacAgent(Agent):
         super().__init__(settings, policy, critics, pictures)
         assert settings.sac
         self.sac, self.policy, self.critics = settings.sac, policy, critics
+        room = replay_room(self.device, settings.resources.gpus)
         self.replay = Replay(
-            replay_capacity(settings), settings.observation_shape, action_size, settings.num_envs, self.device
+            replay_capacity(settings), settings.observation_shape, action_size, settings.num_envs, self.device, room
         )
-        rate = self.sac.learning_rate
-        self._actor_side = [*policy.actor.parameters(), critics.log_temperature]
-        self.optimizers = {
-            "critic": torch.optim.Adam([*policy.encoder.parameters(), *critics.critic.parameters()], rate, fused=True),
-            "actor": torch.optim.Adam(policy.actor.parameters(), rate, fused=True),
-            "temperature": torch.optim.Adam(
-                [critics.log_temperature], self.sac.temperature_rate, betas=(0.5, 0.999), fused=True
-            ),
+        self.adams = {
+            "critic": Adam([*policy.encoder.parameters(), *critics.critic.parameters()], self.sac.learning_rate),
+            "actor": Adam(policy.actor.parameters(), self.sac.learning_rate),
+            "temperature": Adam([critics.log_temperature], self.sac.temperature_rate, beta1=0.5),
         }
+        self.optimizers = {name: adam.optimizer for name, adam in self.adams.items()}
 
     @property
     def acts_randomly(self) -> bool:
         return self.agent_steps < self.settings.warmup_steps
 
-    def _updates_owed(self) -> int:
-        return 0 if self.acts_randomly else int(self.agent_steps * self.sac.updates_per_step) - self.updates
+    def _updates_owed(self, steps_ahead: int = 0) -> int:
+        due = int((self.agent_steps + steps_ahead) * self.sac.updates_per_step)
+        return 0 if self.acts_randomly else due - self.updates
 
     def steps_wanted(self) -> int:
         return 0 if self._updates_owed() > 0 else 1
@@ -71,64 +77,72 @@ class SacAgent(Agent):
         if segment is not None:
             self.replay.add(segment)
             self.agent_steps += segment.rewards.size
-        for _ in range(min(self._updates_owed(), UPDATES_PER_CALL)):
+        self._update_from_replay(min(self._updates_owed(), UPDATES_PER_CALL))
+
+    def learn_ahead(self) -> None:
+        if self.settings.resources.compile and self.agent_steps:
+            self._update_from_replay(self._updates_owed(self.settings.num_envs))
+
+    def _update_from_replay(self, times: int) -> None:
+        for _ in range(times):
             rng = numpy_rng(self.settings.seed, "replay", self.updates)
             self.update(self.replay.sample(self.sac.batch_size, self.sac.n_step, self.sac.discount, rng))
 
     def update(self, batch: Batch) -> None:
-        count = len(batch.actions)
-        views = make_views(
-            self.settings,
-            batch,
-            self.updates,
-            self.pictures.overlay,
-            lambda: self.draw_pictures("target", count)[:, -3:],
+        masks = draw_masks(
+            self.settings, batch, self.updates, lambda: self.draw_pictures("target", len(batch.actions))[:, -3:]
         )
-        features = self._update_critic(views)
-        if self.updates % self.sac.actor_every == 0:
-            self._update_actor(features, views)
-            self._update_targets()
+        step = self._compiled_step if self.settings.resources.compile else self._step
+        self.note(**step(self.rng("update"), batch, masks, self.updates % self.sac.actor_every == 0))
         self.updates += 1
 
+    @cached_property
+    def _compiled_step(self) -> Callable[..., Notes]:
+        moments = [tensor for adam in self.adams.values() for tensor in (*adam.steps, *adam.means, *adam.squares)]
+        return compile_update(self._step, moments)
+
+    def _step(self, generator: torch.Generator | None, batch: Batch, masks: Masks, with_actor: bool) -> Notes:
+        """All that runs on the device. It changes no Python state, so that it compiles."""
+        views = make_views(self.settings, batch, masks, self.pictures.overlay, generator)
+        features, notes = self._update_critic(views, generator)
+        if with_actor:
+            notes |= self._update_actor(features, views, generator)
+            self._update_targets()
+        return {name: value.detach() for name, value in notes.items()}
+
     @torch.no_grad()
-    def _targets(self, batch: Batch) -> Tensor:
+    def _targets(self, batch: Batch, generator: torch.Generator | None) -> Tensor:
         features = self.policy.encoder(batch.next_observations)
-        actions, log_probs = self.policy.actor.sample(features, self.rng("next action"))
+        actions, log_probs = self.policy.actor.sample(features, generator)
         if self.critics.target_encoder is not None:
             features = self.critics.target_encoder(batch.next_observations)
         next_q = self.critics.target_critic(features, actions)
         return soft_target(batch.rewards, batch.discounts, next_q, log_probs, self.critics.log_temperature.exp())
 
-    def _update_critic(self, views: Views) -> Tensor:
+    def _update_critic(self, views: Views, generator: torch.Generator | None) -> tuple[Tensor, Notes]:
         """Returns the detached features, weak views first, for the actor to reuse."""
-        actions, targets = views.batch.actions, self._targets(views.batch)
+        actions, targets = views.batch.actions, self._targets(views.batch, generator)
         features = self.policy.encoder(views.batch.observations)
         if views.strong is not None:
             features = torch.cat([features, self.policy.encoder(views.strong)])
             actions, targets = (torch.cat([label, label[views.strong_labels]]) for label in (actions, targets))
         q = self.critics.critic(features, actions)
         loss = critic_loss(q, targets)
-        self.optimizers["critic"].zero_grad()
-        loss.backward()
-        self.optimizers["critic"].step()
-        self.note(critic_loss=loss, q=q.detach().mean())
-        return features.detach()
+        self.adams["critic"].descend(loss)
+        return features.detach(), {"critic_loss": loss, "q": q.detach().mean()}
 
-    def _update_actor(self, features: Tensor, views: Views) -> None:
+    def _update_actor(self, features: Tensor, views: Views, generator: torch.Generator | None) -> Notes:
         count, action_size = views.batch.actions.shape
         with torch.no_grad():
             scored_at = self.critics.critic.projection(features[:count])
         if self.settings.algorithm == "sada":  # acts on both views, and is scored at the clean one
             scored_at = torch.cat([scored_at, scored_at[views.strong_labels]])
-        actions, log_probs = self.policy.actor.sample(features[: len(scored_at)], self.rng("action"))
+        actions, log_probs = self.policy.actor.sample(features[: len(scored_at)], generator)
         alpha, entropy = self.critics.log_temperature.exp(), -log_probs[:count].detach().mean()
         loss = actor_loss(self.critics.critic.heads(scored_at, actions), log_probs, alpha.detach())
-        for name in ("actor", "temperature"):
-            self.optimizers[name].zero_grad()
-        (loss + temperature_loss(alpha, entropy, action_size)).backward(inputs=self._actor_side)
-        for name in ("actor", "temperature"):
-            self.optimizers[name].step()
-        self.note(actor_loss=loss, temperature=alpha, entropy=entropy)
+        self.adams["actor"].descend(loss)
+        self.adams["temperature"].descend(temperature_loss(alpha, entropy, action_size))
+        return {"actor_loss": loss, "temperature": alpha, "entropy": entropy}
 
     @torch.no_grad()
     def _update_targets(self) -> None:

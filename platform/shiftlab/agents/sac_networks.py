@@ -44,7 +44,7 @@ class Actor(nn.Module):
         mean, spread = self.head(self.projection(features)).chunk(2, dim=-1)
         return mean, LOG_STD_MIN + (LOG_STD_MAX - LOG_STD_MIN) / 2 * (spread.tanh() + 1)
 
-    def sample(self, features: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+    def sample(self, features: Tensor, generator: torch.Generator | None) -> tuple[Tensor, Tensor]:
         """a = tanh(u) with u ~ N(μ, σ), and log π(a) = log N(u) − Σ log(1 − a²)."""
         mean, log_std = self(features)
         noise = torch.randn(mean.shape, generator=generator, device=mean.device)

@@ -1,12 +1,19 @@
-"""Channels-last memory, which convolutions run fastest in."""
+"""Where tensors lie in memory, and in what order."""
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 
+def to_device(values: np.ndarray | Tensor, device: torch.device) -> Tensor:
+    """Through pinned memory, so that the host does not wait for a GPU."""
+    tensor = torch.as_tensor(values)
+    return tensor if tensor.device.type == device.type else tensor.pin_memory().to(device, non_blocking=True)
+
+
 def channels_last(images: Tensor) -> Tensor:
-    """Always a copy."""
+    """Always a copy. Convolutions run fastest in this order."""
     if images.device.type != "cpu" or torch.compiler.is_compiling():
         return images.clone(memory_format=torch.channels_last)
     # A shuffle of one very deep pixel is the same transposition, but vectorised: five times faster than `clone`.

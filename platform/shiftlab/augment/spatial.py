@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 
-def random_crop(images: Tensor, height: int, width: int, generator: torch.Generator) -> Tensor:
+def random_crop(images: Tensor, height: int, width: int, generator: torch.Generator | None) -> Tensor:
     """One window per sample, at a uniform whole offset."""
     count, channels, full_height, full_width = images.shape
     device = images.device
@@ -18,7 +18,7 @@ def random_crop(images: Tensor, height: int, width: int, generator: torch.Genera
     return runs.index_select(0, starts.flatten()).view(count, channels, height, width)
 
 
-def random_shift(images: Tensor, padding: int, generator: torch.Generator) -> Tensor:
+def random_shift(images: Tensor, padding: int, generator: torch.Generator | None) -> Tensor:
     """DrQ's shift: replicate the border, then crop back to size."""
     return random_crop(F.pad(images, [padding] * 4, mode="replicate"), images.shape[2], images.shape[3], generator)
 

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from shiftlab.augment.layout import to_device
 from shiftlab.frequencies import ring_bins
 from shiftlab.settings.schema import Srm, bounds
 
@@ -31,23 +33,26 @@ def _hartley_basis(size: int) -> np.ndarray:
 
 
 def _replace_ring(images: Tensor, fill: Tensor | None, ring: np.ndarray) -> Tensor:
-    """A ring is even along each axis, so it masks the real Hartley transform just as it masks the Fourier one.
-
-    As four matrix products over only the frequencies that the ring touches, that is several times faster than
-    complex FFTs at the sizes that agents see.
-    """
+    """Transforms only the rows and columns of frequencies that the ring touches."""
     if not ring.any() or not images.numel():
         return images.clone()
     exact = images.to(torch.promote_types(images.dtype, torch.float32))
     (height, width), rows, columns = ring.shape, ring.any(axis=1), ring.any(axis=0)
-    vertical, horizontal, kept = (
-        torch.from_numpy(array).to(exact.device, exact.dtype, non_blocking=True)
-        for array in (_hartley_basis(height)[rows], _hartley_basis(width)[columns], ring[rows][:, columns].T.copy())
-    )
-    lines = (exact if fill is None else exact - fill).reshape(-1, width)
+    arrays = (_hartley_basis(height)[rows], _hartley_basis(width)[columns], ring[rows][:, columns].T.copy())
+    vertical, horizontal, bins = (to_device(array, exact.device).to(exact.dtype) for array in arrays)
+    return _replace_bins(exact, fill, vertical, horizontal, bins).to(images.dtype)
+
+
+def _replace_bins(images: Tensor, fill: Tensor | None, vertical: Tensor, horizontal: Tensor, bins: Tensor) -> Tensor:
+    """A ring is even along each axis, so it masks the real Hartley transform just as it masks the Fourier one.
+
+    As four matrix products, that is several times faster than complex FFTs at the sizes that agents see.
+    """
+    height, width = images.shape[-2:]
+    lines = (images if fill is None else images - fill).reshape(-1, width)
     spectrum = (horizontal @ lines.T).view(len(horizontal), -1, height) @ vertical.T
-    in_ring = (spectrum.mul_(kept[:, None]) @ vertical).flatten(1)
-    return torch.addmm(exact.reshape(-1, width), in_ring.T, horizontal, alpha=-1).view(images.shape).to(images.dtype)
+    in_ring = (spectrum.mul_(bins[:, None]) @ vertical).flatten(1)
+    return torch.addmm(images.reshape(-1, width), in_ring.T, horizontal, alpha=-1).view(images.shape)
 
 
 def draw_radii(srm: Srm, rng: np.random.Generator) -> tuple[float, float]:
@@ -73,6 +78,36 @@ class Mask:
             frames = images.unflatten(1, (-1, self.picture.shape[1]))
             return _replace_ring(frames, self.picture[:, None], self.ring).flatten(1, 2)
         return _replace_ring(images, None if self.partner is None else images.index_select(0, self.partner), self.ring)
+
+
+class TensorMask(NamedTuple):
+    """Any `Mask`, or none, as tensors whose shapes never change. One compiled graph then serves every draw."""
+
+    basis: Tensor
+    bins: Tensor  # all zero where the coin leaves the batch alone
+    picture: Tensor
+    partner: Tensor
+    partner_share: Tensor
+    label_source: Tensor
+
+    @classmethod
+    def of(cls, mask: Mask | None, images: Tensor) -> "TensorMask":
+        """For square RGB stacks shaped like `images`."""
+        (count, _, size, _), device = images.shape, images.device
+        mask, own = mask or Mask(np.zeros((size, size), bool)), torch.arange(count, device=device)
+        return cls(
+            to_device(_hartley_basis(size).astype(np.float32), device),
+            to_device(mask.ring.astype(np.float32), device),
+            torch.zeros(count, 3, size, size, device=device) if mask.picture is None else mask.picture.contiguous(),
+            own.clone() if mask.partner is None else mask.partner,
+            torch.full((), float(mask.partner is not None), device=device),
+            own if mask.label_source is None else mask.label_source.clone(),  # a graph's inputs must not alias
+        )
+
+    def __call__(self, images: Tensor) -> Tensor:
+        frames = images.unflatten(1, (-1, 3))
+        fill = self.picture[:, None] + self.partner_share * frames.index_select(0, self.partner)
+        return _replace_bins(frames, fill, self.basis, self.basis, self.bins.T).flatten(1, 2)
 
 
 def draw_mask(
@@ -103,6 +138,6 @@ def draw_mask(
     if count == 1:
         return None  # nobody to swap with
     others = (np.arange(count) + rng.integers(1, count, count)) % count
-    partner = torch.from_numpy(others).to(images.device, non_blocking=True)
+    partner = to_device(others, images.device)
     share = r2**2 - r1**2 if srm.swap_measure == "radii" else ring.mean()
     return Mask(ring, partner=partner, label_source=partner if share > 0.5 else None)

@@ -7,7 +7,7 @@ from torch import Tensor
 from shiftlab.augment.layout import channels_last
 
 
-def random_conv(images: Tensor, generator: torch.Generator) -> Tensor:
+def random_conv(images: Tensor, generator: torch.Generator | None) -> Tensor:
     """sigmoid(K ∗ o), with one N(0, 1) 3×3 kernel K from RGB to RGB per sample."""
     count, channels, height, width = images.shape
     kernels = torch.randn(count * 3, 3, 3, 3, generator=generator, device=images.device)
@@ -17,7 +17,7 @@ def random_conv(images: Tensor, generator: torch.Generator) -> Tensor:
     return mixed.unflatten(1, (count, 3)).transpose(0, 1).reshape(count, channels, height, width)
 
 
-def random_overlay(images: Tensor, pictures: Tensor, generator: torch.Generator) -> Tensor:
+def random_overlay(images: Tensor, pictures: Tensor, generator: torch.Generator | None) -> Tensor:
     """An equal blend with one of the uint8 `pictures` (M, 3, H, W) per sample."""
     chosen = torch.randint(len(pictures), (len(images),), generator=generator, device=images.device)
     overlays = pictures.index_select(0, chosen) / 255

@@ -73,7 +73,9 @@ class PixelAlgorithm(Algorithm):
     def _collect(self, steps: int) -> Segment:
         start, at_random = self.agent.agent_steps // self.settings.num_envs, self.agent.acts_randomly
         if not self.config.num_env_runners:
-            return self.env_runner.sample(start=start, steps=steps, random_actions=at_random)
+            return self.env_runner.sample(
+                start=start, steps=steps, random_actions=at_random, meanwhile=self.agent.learn_ahead
+            )
         weights, bf16 = ray.put(self.env_runner.module.get_state(inference_only=True)), self.agent.bf16
 
         def sample(runner: Any) -> Segment:

@@ -36,11 +36,14 @@ class PixelRunner(EnvRunner, Checkpointable):
         spaces = gymnasium.spaces.Box(0, 255, self.settings.observation_shape, np.uint8), self.envs.action_space
         return {INPUT_ENV_SPACES: spaces, DEFAULT_MODULE_ID: spaces}
 
-    def sample(self, *, start: int = 0, steps: int = 1, random_actions: bool = False, **_: Any) -> Segment:
+    def sample(
+        self, *, start: int = 0, steps: int = 1, random_actions: bool = False, meanwhile: Any = None, **_: Any
+    ) -> Segment:
         collector = self.collector
         if random_actions:
             return collector.collect(collector.act_randomly, start, steps)
-        return collector.collect(exploring(self.module.policy, self.settings.seed, collector.lanes.start), start, steps)
+        act = exploring(self.module.policy, self.settings.seed, collector.lanes.start, meanwhile)
+        return collector.collect(act, start, steps)
 
     def assert_healthy(self) -> None:
         assert self.envs

@@ -35,6 +35,8 @@ def check_consistency(settings: Settings, given: dict[str, Any]) -> None:
         raise InputError(f"ppo.minibatches: {settings.ppo.minibatches} leaves fewer than 2 steps in each.")
     if settings.sac and (settings.sac.replay_size or float("inf")) < 2 * settings.num_envs:
         raise InputError(f"sac.replay_size: {settings.sac.replay_size} is below twice num_envs.")
+    if settings.resources.compile and (settings.sac is None or ":" in settings.sac.strong):
+        raise InputError("resources.compile: only the SAC family compiles, and only with built-in augmentations.")
 
 
 def refuse_discrete(settings: Settings) -> None:
