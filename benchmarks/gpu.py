@@ -25,7 +25,9 @@ SMALL = {"observation": Observation(size=20), "sac": Sac(((6, 3, 2), (4, 3, 1)),
 
 
 def _agent(device: torch.device, compiled: bool, **given: Any) -> Any:
-    settings = Settings(**{"frames": 1000, "sac": Sac(), "srm": Srm(), "resources": Resources(compile=compiled)} | given)
+    settings = Settings(
+        **{"frames": 1000, "sac": Sac(), "srm": Srm(), "resources": Resources(compile=compiled)} | given
+    )
     policy = build_policy(settings, ACTIONS)
     critics = build_critics(settings, policy, ACTIONS)
     return build_agent(settings, policy.to(device), critics.to(device), ACTIONS, Pictures())

@@ -11,17 +11,18 @@ from benchmarks.peers.common import convolutions, projection
 from benchmarks.running import in_process, through_run
 from benchmarks.timing import Row, in_turns, matmul_peak, seconds
 from shiftlab.agents.hardware import tune_process, uses_bf16
+from shiftlab.settings.schema import Sac
 from shiftlab.sweep.capacity import usable_cores
 from support.training import agent_of, random_batch, settings_of
 
 GIGAFLOP = {"svea": 185, "drq": 116}  # of a paper-preset update's convolutions
 PRECISIONS = ("fp32", "bf16") if uses_bf16("auto", torch.device("cpu")) else ("fp32",)
 ONE_CORE = {"resources.cpus": 1}
-# What the peers lack is turned off.
+NOT_IN_PEERS = ("n_step", "layer_norm", "pixels", "motion_gain", "pooling", "muon_rate", "target_encoder")
 PLAIN_SAC = {
     "algorithm": "sac",
     "warmup_steps": 20,
-    "sac": {"n_step": 1, "layer_norm": False, "motion_gain": 0, "target_encoder": True},
+    "sac": {name: getattr(Sac, name) for name in NOT_IN_PEERS} | {"actor_every": 1},
     **ONE_CORE,
 }
 

@@ -7,7 +7,7 @@ from support.oracle import assert_matches_the_oracle
 from support.training import TINY_SAC, agent_of, feed_of, random_batch, settings_of, train
 
 ALGORITHMS = ["sac", "rad", "drq", "svea", "sada"]
-SMALL = {"convolutions": [[6, 3, 2], [6, 3, 1], [4, 3, 1]], "projection": 10, "hidden": 12, "batch_size": 8}
+SMALL = {"convolutions": [[16, 3, 2], [6, 3, 1], [4, 3, 1]], "projection": 10, "hidden": 16, "batch_size": 8}
 LABELS_SWAP = {"probability": 1, "strategy": "swap", "r1": 0.01, "r2": 0.5, "swap_measure": "bins"}
 PHOTOS = torch.randint(256, (5, 3, 20, 20), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
 
@@ -25,6 +25,7 @@ def small(preset="paper", **given):
         {"srm": LABELS_SWAP},
         {"srm.successor": "independent", "sac.strong": "overlay"},
         {"preset": "laptop", "srm": True},
+        {"preset": "laptop", "sac.pixels": "centered"},
     ],
     ids=str,
 )

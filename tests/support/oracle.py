@@ -30,17 +30,22 @@ class Encoder(nn.Module):
             self.layers[-1].to(theirs.weight.device).load_state_dict(theirs.state_dict())
 
     def forward(self, x):
-        if self.sac.center_pixels:
-            x = 4 * (x - 0.5)
+        if self.sac.pixels != "raw":
+            x = 4 * (x - 0.5) if self.sac.pixels == "centered" else 12 * (x - x.mean(3, keepdim=True))
         if self.sac.motion_gain:
             x = torch.cat([self.sac.motion_gain * (x[:, 3:] - x[:, :-3]), x[:, -3:]], dim=1)
         for index, layer in enumerate(self.layers):
             x = layer(F.relu(x) if index else x)
+        if self.sac.pooling:
+            side = x.shape[-1]
+            waves = [[math.cos(math.pi * k * (i + 0.5) / side) for i in range(side)] for k in range(side)]
+            waves = x.new_tensor(waves[: self.sac.pooling])
+            x = waves @ F.relu(x) @ waves.T / side
         return x.permute(0, 2, 3, 1).flatten(1)
 
 
 def projection(fast):
-    return nn.Sequential(copy.deepcopy(fast.linear), copy.deepcopy(fast.norm), nn.Tanh())
+    return nn.Sequential(copy.deepcopy(fast.linear), copy.deepcopy(fast.norm), *[nn.Tanh()] * fast.squashed)
 
 
 def q_head(fast, index):
@@ -52,12 +57,13 @@ def q_head(fast, index):
 
 
 class Critic(nn.Module):
-    def __init__(self, fast):
+    def __init__(self, fast, sac):
         super().__init__()
+        self.action_gain = sac.action_gain
         self.projection, self.q1, self.q2 = projection(fast.projection), q_head(fast.heads, 0), q_head(fast.heads, 1)
 
     def forward(self, features, actions):
-        joined = torch.cat([self.projection(features), actions], dim=1)
+        joined = torch.cat([self.projection(features), self.action_gain * actions], dim=1)
         return self.q1(joined)[:, 0], self.q2(joined)[:, 0]
 
 
@@ -92,14 +98,18 @@ def srm(images, mask):
 class Oracle:
     def __init__(self, agent):
         self.settings, self.sac, self.pictures, self.updates = agent.settings, agent.sac, agent.pictures.overlay, 0
-        self.encoder, self.critic = Encoder(agent.policy.encoder, self.sac), Critic(agent.critics.critic)
+        self.encoder, self.critic = Encoder(agent.policy.encoder, self.sac), Critic(agent.critics.critic, self.sac)
         self.actor = nn.Sequential(projection(agent.policy.actor.projection), copy.deepcopy(agent.policy.actor.head))
+        actor_parameters = list(self.actor[int(self.sac.shared_projection) :].parameters())
+        if self.sac.shared_projection:
+            self.actor[0] = self.critic.projection
+        self.momenta = {}
         self.target_encoder = copy.deepcopy(self.encoder) if self.sac.target_encoder else self.encoder
         self.target_critic = copy.deepcopy(self.critic)
         self.log_alpha = torch.tensor(self.sac.temperature, device=agent.device).log().requires_grad_()
         rate = self.sac.learning_rate
         self.critic_optimizer = torch.optim.Adam([*self.encoder.parameters(), *self.critic.parameters()], rate)
-        self.actor_optimizer = torch.optim.Adam(self.actor.parameters(), rate)
+        self.actor_optimizer = torch.optim.Adam(actor_parameters, rate)
         self.alpha_optimizer = torch.optim.Adam([self.log_alpha], self.sac.temperature_rate, betas=(0.5, 0.999))
 
     def act(self, features, generator):
@@ -120,8 +130,24 @@ class Oracle:
         """Returns the gradients."""
         optimizer.zero_grad()
         loss.backward()
+        parameters = optimizer.param_groups[0]["params"]
+        gradients = [parameter.grad.clone() for parameter in parameters]
+        for parameter in parameters:
+            if self.sac.muon_rate and parameter.ndim > 1 and min(parameter.flatten(1).shape) >= 16:
+                self.muon_step(parameter)
         optimizer.step()
-        return [parameter.grad.clone() for parameter in optimizer.param_groups[0]["params"]]
+        return gradients
+
+    @torch.no_grad()
+    def muon_step(self, parameter):
+        """Newton–Schulz steps are a polynomial in the singular values."""
+        momentum = self.momenta[parameter] = 0.9 * self.momenta.get(parameter, 0) + parameter.grad.flatten(1)
+        left, values, right = torch.linalg.svd(momentum / momentum.norm(), full_matrices=False)
+        for _ in range(4):
+            values = 3.4445 * values - 4.775 * values**3 + 2.0315 * values**5
+        step = self.sac.muon_rate * 0.2 * max(momentum.shape) ** 0.5 * (left * values) @ right
+        parameter -= step.view(parameter.shape)
+        parameter.grad = None  # so that Adam leaves it alone
 
     def update(self, batch):
         """Returns the losses, and the gradients of each optimiser's parameters."""
@@ -190,7 +216,7 @@ def assert_matches_the_oracle(agent, batches):
     """Later batches also check the optimisers and the target networks."""
     oracle = Oracle(agent)
     for batch in batches:
-        before = {name: [mean.clone() for mean in adam.means] for name, adam in agent.adams.items()}
+        before = {name: [mean.clone() for mean in descent.means] for name, descent in agent.descents.items()}
         agent.update(batch)
         losses, gradients = oracle.update(batch)
         noted = {name: value for name, value in agent.diagnostics().items() if name.endswith("loss")}
@@ -198,7 +224,7 @@ def assert_matches_the_oracle(agent, batches):
         assert all(math.isclose(noted[name], losses[name], rel_tol=1e-3, abs_tol=1e-4) for name in losses)
         gradients["critic"] = in_the_agents_layout(gradients["critic"])
         for name, expected in gradients.items():
-            adam = agent.adams[name]
-            for old, new, gradient in zip(before[name], adam.means, expected, strict=True):
-                ours = (new - adam.beta1 * old) / (1 - adam.beta1)  # the gradient that moved Adam's running mean
+            descent = agent.descents[name]
+            for old, new, gradient in zip(before[name], descent.means, expected, strict=True):
+                ours = (new - descent.beta1 * old) / (1 - descent.beta1)  # the gradient that moved Adam's running mean
                 assert (ours - gradient).norm() <= 2e-3 * gradient.norm() + 1e-6

@@ -10,10 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from shiftlab.agents.encoders import Encoder, to_float
+from shiftlab.agents.encoders import Encoder
 from shiftlab.agents.hardware import torch_rng, uses_bf16
+from shiftlab.agents.ppo_networks import PpoPolicy
 from shiftlab.agents.replay import Replay
 from shiftlab.agents.rollouts import Segment
+from shiftlab.agents.sac_networks import SacPolicy
 from shiftlab.augment import center_crop
 from shiftlab.augment.layout import to_device
 from shiftlab.settings.schema import Settings
@@ -33,6 +35,7 @@ class Pictures:
 
 class Agent(ABC):
     optimizers: dict[str, torch.optim.Optimizer]
+    policy: SacPolicy | PpoPolicy
     replay: Replay | None = None
 
     def __init__(self, settings: Settings, policy: nn.Module, critics: nn.Module, pictures: Pictures) -> None:
@@ -72,7 +75,7 @@ class Agent(ABC):
         observations = getattr(self.pictures, feed)(count, self._draws[feed])
         self._draws[feed] += 1
         on_device = to_device(torch.tensor(observations), self.device)
-        return to_float(center_crop(on_device, self.settings.observation.size))
+        return self.policy.encoder.floats(center_crop(on_device, self.settings.observation.size))
 
     def note(self, **values: Tensor) -> None:
         """Summed in place: no wait for the device, and no small tensors left between freed activations in the heap."""

@@ -48,8 +48,8 @@ def build_policy(settings: Settings, actions: Actions) -> PolicyNetwork:
 
 def build_critics(settings: Settings, policy: PolicyNetwork, actions: Actions) -> nn.Module:
     with seeded_init(settings.seed, "critics"):
-        if settings.sac:
-            return SacCritics(policy.encoder, actions.size, settings.sac)
+        if settings.sac and isinstance(policy, SacPolicy):
+            return SacCritics(policy, actions.size, settings.sac)
         if settings.algorithm == "wappo" and settings.alignment and settings.alignment.estimator == "critic":
             return DomainCritic(policy.encoder.stem_width, settings.alignment)
     return nn.Module()

@@ -12,7 +12,7 @@ def compile_update(update: Callable[..., Any], state: Iterable[Tensor]) -> Calla
     for tensor in state:
         torch._dynamo.mark_static_address(tensor)
     # Stock random kernels draw what the eager update would, so that the two can be compared.
-    options = {"triton.cudagraphs": True, "fallback_random": True}
+    options: dict[str, Any] = {"triton.cudagraphs": True, "fallback_random": True}
     compiled = torch.compile(update, fullgraph=True, dynamic=False, options=options)
 
     @torch._dynamo.config.patch(trace_autograd_ops=True, rewrite_assert_with_torch_assert=False)

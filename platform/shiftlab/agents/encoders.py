@@ -5,30 +5,42 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from shiftlab.augment.layout import channels_last
-from shiftlab.settings.schema import Convolutions
+from shiftlab.settings.schema import Convolutions, Pixels
 
 
-def to_float(observations: Tensor) -> Tensor:
-    return observations.float().mul_(1 / 255)
+def to_float(observations: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
+    return observations.to(dtype).mul_(1 / 255)
 
 
 class Encoder(nn.Module):
     """`stem` gives the features that WAPPO aligns, and `body` goes on from them."""
 
-    def __init__(self, stem: nn.Module, body: nn.Module, input_shape: tuple[int, ...], center: bool = False) -> None:
+    def __init__(self, stem: nn.Module, body: nn.Module, input_shape: tuple[int, ...], pixels: Pixels = "raw") -> None:
         super().__init__()
-        self.stem, self.body, self.center = stem, body, center
+        self.stem, self.body, self.pixels = stem, body, pixels
         self.bf16 = False
         with torch.no_grad():
             blank = torch.zeros(1, *input_shape)
             self.stem_width, self.width = self.early_features(blank).shape[1], self(blank).shape[1]
 
+    @property
+    def dtype(self) -> torch.dtype:
+        return torch.bfloat16 if self.bf16 else torch.float32
+
     def autocast(self, like: Tensor) -> torch.autocast:
         return torch.autocast(like.device.type, torch.bfloat16, enabled=self.bf16)
 
+    def floats(self, observations: Tensor) -> Tensor:
+        """`to_float`, in the layout and precision that the layers want. Bytes are the cheapest to rearrange."""
+        return to_float(channels_last(observations), self.dtype)
+
     def _stem(self, images: Tensor) -> Tensor:
         images = channels_last(images)
-        return self.stem(images.sub_(0.5).mul_(4) if self.center else images)
+        if self.pixels == "centered":
+            images = torch.add(images.new_full((), -2), images, alpha=4)
+        elif self.pixels == "rows":
+            images = _row_contrast(images)
+        return self.stem(images)
 
     def early_features(self, images: Tensor) -> Tensor:
         with self.autocast(images):
@@ -37,6 +49,15 @@ class Encoder(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         with self.autocast(images):
             return _flatten(self.body(self._stem(images)))
+
+
+def _row_contrast(images: Tensor) -> Tensor:
+    """12·(x − its row's mean), as two products: reducing and broadcasting are slow with few channels innermost."""
+    _, channels, height, width = images.shape
+    rows = images.movedim(1, 3).reshape(-1, width * channels)
+    spread = torch.eye(channels, dtype=images.dtype, device=images.device).repeat(1, width)
+    contrast = rows.addmm(rows @ spread.T, spread, beta=12, alpha=-12 / width)
+    return contrast.view(-1, height, width, channels).movedim(3, 1)
 
 
 def _flatten(maps: Tensor) -> Tensor:
@@ -63,24 +84,41 @@ class _MotionConv(nn.Conv2d):
         return F.conv2d(images, kernel, self.bias, self.stride)
 
 
+class _CosinePooling(nn.Module):
+    """Keeps each map's lowest cosine components: how much of a feature there is and, smoothly, where."""
+
+    waves: Tensor
+
+    def __init__(self, side: int, kept: int) -> None:
+        super().__init__()
+        waves = torch.cos(torch.pi * torch.outer(torch.arange(kept), torch.arange(side) + 0.5) / side)
+        self.register_buffer("waves", torch.kron(waves, waves) / side, persistent=False)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return (self.waves @ maps.movedim(1, 3).flatten(1, 2)).mT[..., None]
+
+
 def plain_encoder(
     input_shape: tuple[int, ...],
     convolutions: Convolutions,
     activation: type[nn.ReLU | nn.LeakyReLU],
-    center: bool,
+    pixels: Pixels,
     motion_gain: float = 0.0,
+    pooling: int = 0,
     stem_layers: int = 1,
 ) -> Encoder:
-    """Unpadded convolutions with an activation between them, but none after the last."""
+    """Unpadded convolutions with an activation between them, and after the last only before pooling."""
     layers: list[nn.Module] = []
-    channels = input_shape[0]
+    channels, side = input_shape[:2]
     for filters, kernel, stride in convolutions:
         layers += [activation(inplace=True), nn.Conv2d(channels, filters, kernel, stride)]
-        channels = filters
+        channels, side = filters, (side - kernel) // stride + 1
+    if pooling:
+        layers += [activation(inplace=True), _CosinePooling(side, min(pooling, side))]
     if motion_gain:
         layers[1] = _MotionConv(input_shape[0], *convolutions[0], motion_gain)
     stem, body = nn.Sequential(*layers[1 : 2 * stem_layers]), nn.Sequential(*layers[2 * stem_layers :])
-    return Encoder(stem, body, input_shape, center)
+    return Encoder(stem, body, input_shape, pixels)
 
 
 class _Residual(nn.Module):

@@ -8,10 +8,9 @@ from torch import Tensor, nn
 
 from shiftlab.agents import ppo_losses as losses
 from shiftlab.agents.base import Agent, Pictures
-from shiftlab.agents.encoders import to_float
 from shiftlab.agents.ppo_networks import DomainCritic, PpoPolicy
 from shiftlab.agents.rollouts import Segment
-from shiftlab.augment.layout import to_device
+from shiftlab.augment.layout import channels_last, to_device
 from shiftlab.augment.srm import draw_mask
 from shiftlab.seeding import numpy_rng
 from shiftlab.settings.schema import Settings
@@ -42,6 +41,8 @@ class RewardScale:
 
 
 class PpoAgent(Agent):
+    policy: PpoPolicy
+
     def __init__(self, settings: Settings, policy: PpoPolicy, critics: nn.Module, pictures: Pictures) -> None:
         super().__init__(settings, policy, critics, pictures)
         assert settings.ppo
@@ -66,10 +67,13 @@ class PpoAgent(Agent):
         assert segment is not None
         self.agent_steps += segment.rewards.size
         rollout = self.prepare(segment)
+        pixels = channels_last(rollout.observations).movedim(1, 3)  # once, and not in every epoch
         for _ in range(self.ppo.epochs):
             order = torch.randperm(len(rollout.actions), generator=self.rng("minibatches"), device=self.device)
             for rows in order.tensor_split(self.ppo.minibatches):
-                self.update(Minibatch(*(column.index_select(0, rows) for column in rollout)))
+                self.update(
+                    Minibatch(pixels.index_select(0, rows).movedim(3, 1), *(column[rows] for column in rollout[1:]))
+                )
 
     def prepare(self, segment: Segment) -> Minibatch:
         """The whole rollout, flat and on the device, with its advantages."""
@@ -91,10 +95,10 @@ class PpoAgent(Agent):
 
     @torch.no_grad()
     def _values(self, observations: np.ndarray) -> np.ndarray:
-        return self.policy.judge(to_float(self._on_device(observations)))[1].cpu().numpy()
+        return self.policy.judge(self.policy.encoder.floats(self._on_device(observations)))[1].cpu().numpy()
 
     def update(self, batch: Minibatch) -> None:
-        images = to_float(batch.observations)
+        images = self.policy.encoder.floats(batch.observations)
         loss = self._ppo_loss(images, batch) + self._consistency_term(images) + self._alignment_term(images)
         self.optimizers["policy"].zero_grad()
         loss.backward(inputs=list(self.policy.parameters()))

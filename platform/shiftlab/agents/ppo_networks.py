@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.distributions import Categorical, Distribution, Independent, Normal
 
 from shiftlab.agents.actions import Actions
-from shiftlab.agents.encoders import impala_encoder, plain_encoder, to_float
+from shiftlab.agents.encoders import impala_encoder, plain_encoder
 from shiftlab.settings.schema import Alignment, Ppo
 
 
@@ -17,7 +17,9 @@ class PpoPolicy(nn.Module):
         if ppo.encoder == "impala":
             self.encoder = impala_encoder(input_shape, ppo.stages)
         else:
-            self.encoder = plain_encoder(input_shape, ppo.convolutions, nn.LeakyReLU, True, stem_layers=ppo.stem_layers)
+            self.encoder = plain_encoder(
+                input_shape, ppo.convolutions, nn.LeakyReLU, "centered", stem_layers=ppo.stem_layers
+            )
         self.embedding = nn.Sequential(nn.LeakyReLU(), nn.Linear(self.encoder.width, ppo.embedding), nn.LeakyReLU())
         self.action_head, self.value_head = nn.Linear(ppo.embedding, actions.size), nn.Linear(ppo.embedding, 1)
         self.log_std = None if actions.choices else nn.Parameter(torch.full((actions.size,), math.log(0.6)))
@@ -34,7 +36,7 @@ class PpoPolicy(nn.Module):
             return self.embedding(self.encoder(images)).float()
 
     def features(self, observations: Tensor) -> Tensor:
-        return self._embed(to_float(observations))
+        return self._embed(self.encoder.floats(observations))
 
     def _distribution(self, head: Tensor) -> Distribution:
         if self.log_std is None:

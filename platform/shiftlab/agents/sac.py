@@ -6,9 +6,9 @@ from functools import cached_property
 import torch
 from torch import Tensor, nn
 
-from shiftlab.agents.adam import Adam
 from shiftlab.agents.base import Agent, Pictures
 from shiftlab.agents.compiling import compile_update
+from shiftlab.agents.descent import Descent
 from shiftlab.agents.hardware import replay_room
 from shiftlab.agents.replay import Batch, Replay
 from shiftlab.agents.rollouts import Segment
@@ -43,6 +43,7 @@ def temperature_loss(alpha: Tensor, entropy: Tensor, action_size: int) -> Tensor
 
 
 class SacAgent(Agent):
+    policy: SacPolicy
     replay: Replay
 
     def __init__(
@@ -55,12 +56,13 @@ class SacAgent(Agent):
         self.replay = Replay(
             replay_capacity(settings), settings.observation_shape, action_size, settings.num_envs, self.device, room
         )
-        self.adams = {
-            "critic": Adam([*policy.encoder.parameters(), *critics.critic.parameters()], self.sac.learning_rate),
-            "actor": Adam(policy.actor.parameters(), self.sac.learning_rate),
-            "temperature": Adam([critics.log_temperature], self.sac.temperature_rate, beta1=0.5),
+        rates = self.sac.learning_rate, self.sac.muon_rate
+        self.descents = {
+            "critic": Descent([*policy.encoder.parameters(), *critics.critic.parameters()], *rates),
+            "actor": Descent((policy.actor.head if self.sac.shared_projection else policy.actor).parameters(), *rates),
+            "temperature": Descent([critics.log_temperature], self.sac.temperature_rate, beta1=0.5),
         }
-        self.optimizers = {name: adam.optimizer for name, adam in self.adams.items()}
+        self.optimizers = {name: descent.optimizer for name, descent in self.descents.items()}
 
     @property
     def acts_randomly(self) -> bool:
@@ -98,12 +100,12 @@ class SacAgent(Agent):
 
     @cached_property
     def _compiled_step(self) -> Callable[..., Notes]:
-        moments = [tensor for adam in self.adams.values() for tensor in (*adam.steps, *adam.means, *adam.squares)]
+        moments = [tensor for each in self.descents.values() for tensor in (*each.steps, *each.means, *each.squares)]
         return compile_update(self._step, moments)
 
     def _step(self, generator: torch.Generator | None, batch: Batch, masks: Masks, with_actor: bool) -> Notes:
         """All that runs on the device. It changes no Python state, so that it compiles."""
-        views = make_views(self.settings, batch, masks, self.pictures.overlay, generator)
+        views = make_views(self.settings, batch, masks, self.pictures.overlay, generator, self.policy.encoder)
         features, notes = self._update_critic(views, generator)
         if with_actor:
             notes |= self._update_actor(features, views, generator)
@@ -128,7 +130,7 @@ class SacAgent(Agent):
             actions, targets = (torch.cat([label, label[views.strong_labels]]) for label in (actions, targets))
         q = self.critics.critic(features, actions)
         loss = critic_loss(q, targets)
-        self.adams["critic"].descend(loss)
+        self.descents["critic"].descend(loss)
         return features.detach(), {"critic_loss": loss, "q": q.detach().mean()}
 
     def _update_actor(self, features: Tensor, views: Views, generator: torch.Generator | None) -> Notes:
@@ -140,8 +142,8 @@ class SacAgent(Agent):
         actions, log_probs = self.policy.actor.sample(features[: len(scored_at)], generator)
         alpha, entropy = self.critics.log_temperature.exp(), -log_probs[:count].detach().mean()
         loss = actor_loss(self.critics.critic.heads(scored_at, actions), log_probs, alpha.detach())
-        self.adams["actor"].descend(loss)
-        self.adams["temperature"].descend(temperature_loss(alpha, entropy, action_size))
+        self.descents["actor"].descend(loss)
+        self.descents["temperature"].descend(temperature_loss(alpha, entropy, action_size))
         return {"actor_loss": loss, "temperature": alpha, "entropy": entropy}
 
     @torch.no_grad()

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from shiftlab.agents.encoders import Encoder, init_orthogonal, plain_encoder, to_float
+from shiftlab.agents.encoders import init_orthogonal, plain_encoder
 from shiftlab.augment import center_crop
 from shiftlab.settings.schema import Sac
 
@@ -15,21 +15,22 @@ LOG_STD_MIN, LOG_STD_MAX = -10.0, 2.0
 
 
 class Projection(nn.Module):
-    """Linear, LayerNorm, tanh. Precision changes here: the product runs in the features' type, the rest in fp32."""
+    """Linear, LayerNorm and, unless it is shared, tanh. The product runs in the features' type, the rest in fp32."""
 
-    def __init__(self, inputs: int, outputs: int) -> None:
+    def __init__(self, inputs: int, sac: Sac) -> None:
         super().__init__()
-        self.linear, self.norm = nn.Linear(inputs, outputs), nn.LayerNorm(outputs)
+        self.linear, self.norm = nn.Linear(inputs, sac.projection), nn.LayerNorm(sac.projection)
+        self.squashed = not sac.shared_projection
 
     def forward(self, features: Tensor) -> Tensor:
         projected = F.linear(features, self.linear.weight.to(features.dtype)) + self.linear.bias
-        return self.norm(projected).tanh()
+        return self.norm(projected).tanh() if self.squashed else self.norm(projected)
 
 
 class Actor(nn.Module):
     def __init__(self, features: int, action_size: int, sac: Sac) -> None:
         super().__init__()
-        self.projection = Projection(features, sac.projection)
+        self.projection = Projection(features, sac)
         self.head = nn.Sequential(
             nn.Linear(sac.projection, sac.hidden),
             nn.ReLU(inplace=True),
@@ -56,18 +57,18 @@ class Actor(nn.Module):
 class TwinHeads(nn.Module):
     """Two Q heads whose weights are stacked, so that each layer of both is one batched product."""
 
-    def __init__(self, inputs: int, hidden: int, layer_norm: bool) -> None:
+    def __init__(self, action_size: int, sac: Sac) -> None:
         super().__init__()
-        shapes = [(inputs, hidden), (hidden, hidden), (hidden, 1)]
+        shapes = [(sac.projection + action_size, sac.hidden), (sac.hidden, sac.hidden), (sac.hidden, 1)]
         self.weights = nn.ParameterList(
             torch.stack([nn.init.orthogonal_(torch.empty(shape)) for _ in range(2)]) for shape in shapes
         )
         self.biases = nn.ParameterList(torch.zeros(2, 1, outputs) for _, outputs in shapes)
-        self.layer_norm = layer_norm
+        self.layer_norm, self.action_gain = sac.layer_norm, sac.action_gain
 
     def forward(self, projected: Tensor, actions: Tensor) -> Tensor:
         """(2, N) values."""
-        hidden = torch.cat([projected, actions], dim=-1).expand(2, -1, -1)
+        hidden = torch.cat([projected, self.action_gain * actions], dim=-1).expand(2, -1, -1)
         *inner, (last_weight, last_bias) = zip(self.weights, self.biases, strict=True)
         for weight, bias in inner:
             hidden = torch.baddbmm(bias, hidden, weight)
@@ -76,11 +77,9 @@ class TwinHeads(nn.Module):
 
 
 class Critic(nn.Module):
-    def __init__(self, features: int, action_size: int, sac: Sac) -> None:
+    def __init__(self, projection: Projection, action_size: int, sac: Sac) -> None:
         super().__init__()
-        self.projection = Projection(features, sac.projection)
-        self.heads = TwinHeads(sac.projection + action_size, sac.hidden, sac.layer_norm)
-        init_orthogonal(self.projection)
+        self.projection, self.heads = projection, TwinHeads(action_size, sac)
 
     def forward(self, features: Tensor, actions: Tensor) -> Tensor:
         return self.heads(self.projection(features), actions)
@@ -92,13 +91,13 @@ class SacPolicy(nn.Module):
     def __init__(self, input_shape: tuple[int, int, int], action_size: int, sac: Sac) -> None:
         super().__init__()
         self.size = input_shape[-1]
-        self.encoder = plain_encoder(input_shape, sac.convolutions, nn.ReLU, sac.center_pixels, sac.motion_gain)
-        if not sac.center_pixels:
+        self.encoder = plain_encoder(input_shape, sac.convolutions, nn.ReLU, sac.pixels, sac.motion_gain, sac.pooling)
+        if sac.pixels == "raw":
             init_orthogonal(self.encoder)
         self.actor = Actor(self.encoder.width, action_size, sac)
 
     def _encode(self, observations: Tensor) -> Tensor:
-        return self.encoder(to_float(center_crop(observations, self.size)))
+        return self.encoder(self.encoder.floats(center_crop(observations, self.size)))
 
     def features(self, observations: Tensor) -> Tensor:
         return self.actor.projection(self._encode(observations))
@@ -113,9 +112,12 @@ class SacPolicy(nn.Module):
 class SacCritics(nn.Module):
     """All that only the learner needs."""
 
-    def __init__(self, encoder: Encoder, action_size: int, sac: Sac) -> None:
+    def __init__(self, policy: SacPolicy, action_size: int, sac: Sac) -> None:
         super().__init__()
-        self.critic = Critic(encoder.width, action_size, sac)
+        projection = policy.actor.projection
+        if not sac.shared_projection:
+            init_orthogonal(projection := Projection(policy.encoder.width, sac))
+        self.critic = Critic(projection, action_size, sac)
         self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)
-        self.target_encoder = copy.deepcopy(encoder).requires_grad_(False) if sac.target_encoder else None
+        self.target_encoder = copy.deepcopy(policy.encoder).requires_grad_(False) if sac.target_encoder else None
         self.log_temperature = nn.Parameter(torch.tensor(math.log(sac.temperature)))

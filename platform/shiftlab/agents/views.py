@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from shiftlab.agents.encoders import to_float
+from shiftlab.agents.encoders import Encoder, to_float
 from shiftlab.agents.replay import Batch
 from shiftlab.augment import center_crop, random_conv, random_crop, random_overlay, random_shift
 from shiftlab.augment.srm import Mask, TensorMask, draw_mask
@@ -29,7 +29,7 @@ def weak_view(settings: Settings, observations: Tensor, generator: torch.Generat
         observations = random_crop(observations, settings.observation.size, settings.observation.size, generator)
     elif settings.algorithm != "sac":
         observations = random_shift(observations, settings.sac.padding, generator)
-    return to_float(observations)
+    return observations
 
 
 def strong_view(name: str, images: Tensor, overlay: Tensor | None, generator: torch.Generator | None) -> Tensor:
@@ -38,7 +38,7 @@ def strong_view(name: str, images: Tensor, overlay: Tensor | None, generator: to
     if name == "overlay":
         assert overlay is not None
         return random_overlay(images, overlay, generator)
-    return load_plugin(name)(images.clone(), generator)  # a user's function may work in place
+    return load_plugin(name)(images, generator)
 
 
 def draw_masks(settings: Settings, batch: Batch, update: int, target_pictures: Callable[[], Tensor] | None) -> Masks:
@@ -55,26 +55,30 @@ def draw_masks(settings: Settings, batch: Batch, update: int, target_pictures: C
 
 
 def make_views(
-    settings: Settings, batch: Batch, masks: Masks, overlay: Tensor | None, generator: torch.Generator | None
+    settings: Settings,
+    batch: Batch,
+    masks: Masks,
+    overlay: Tensor | None,
+    generator: torch.Generator | None,
+    encoder: Encoder,
 ) -> Views:
     """SRM follows the strong augmentation where there is one, and otherwise the weak one, on o and o′."""
     assert settings.sac
-    images = weak_view(settings, batch.observations, generator)
-    next_images = weak_view(settings, batch.next_observations, generator)
+    now, later = (weak_view(settings, each, generator) for each in (batch.observations, batch.next_observations))
     mask, next_mask = masks
     labels = slice(None) if mask is None or mask.label_source is None else mask.label_source
 
     if settings.algorithm in WITH_STRONG_VIEW:
-        strong = strong_view(settings.sac.strong, images, overlay, generator)
-        batch = batch._replace(observations=images, next_observations=next_images)
+        strong = strong_view(settings.sac.strong, to_float(now), overlay, generator).to(encoder.dtype)
+        batch = batch._replace(observations=encoder.floats(now), next_observations=encoder.floats(later))
         return Views(batch, mask(strong) if mask else strong, labels)
 
     return Views(
         Batch(
-            mask(images) if mask else images,
+            mask(to_float(now, encoder.dtype)) if mask else encoder.floats(now),
             batch.actions[labels],
             batch.rewards[labels],
             batch.discounts[labels],
-            next_mask(next_images) if next_mask else next_images,
+            next_mask(to_float(later, encoder.dtype)) if next_mask else encoder.floats(later),
         )
     )

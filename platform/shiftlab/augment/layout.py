@@ -13,10 +13,11 @@ def to_device(values: np.ndarray | Tensor, device: torch.device) -> Tensor:
 
 
 def channels_last(images: Tensor) -> Tensor:
-    """Always a copy. Convolutions run fastest in this order."""
-    if images.device.type != "cpu" or torch.compiler.is_compiling():
-        return images.clone(memory_format=torch.channels_last)
-    # A shuffle of one very deep pixel is the same transposition, but vectorised: five times faster than `clone`.
+    """Convolutions run fastest in this order."""
+    layout = torch.channels_last
+    if images.device.type != "cpu" or torch.compiler.is_compiling() or images.is_contiguous(memory_format=layout):
+        return images.contiguous(memory_format=layout)
+    # A shuffle of one very deep pixel is the same transposition, but vectorised, and so faster.
     count, channels, height, width = images.shape
     depth = channels * height * width
     deep = images.contiguous().as_strided((count, depth, 1, 1), (depth, 1, depth, depth))

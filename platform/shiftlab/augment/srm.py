@@ -23,7 +23,8 @@ def spectrum_mask(images: Tensor, r1: float, r2: float, fill: Tensor | None = No
         raise ValueError(f"Radii must satisfy 0 ≤ r1 < r2 ≤ 0.5, but r1={r1} and r2={r2}.")
     if images.ndim != 4 or not images.is_floating_point():
         raise ValueError(f"Images must be float (N, C, H, W), but are {images.dtype} {tuple(images.shape)}.")
-    return _replace_ring(images, fill, ring_bins(images.shape[2], images.shape[3], r1, r2, shape))
+    exact = images.to(torch.promote_types(images.dtype, torch.float32))
+    return _replace_ring(exact, fill, ring_bins(images.shape[2], images.shape[3], r1, r2, shape)).to(images.dtype)
 
 
 @lru_cache(maxsize=16)
@@ -36,11 +37,10 @@ def _replace_ring(images: Tensor, fill: Tensor | None, ring: np.ndarray) -> Tens
     """Transforms only the rows and columns of frequencies that the ring touches."""
     if not ring.any() or not images.numel():
         return images.clone()
-    exact = images.to(torch.promote_types(images.dtype, torch.float32))
     (height, width), rows, columns = ring.shape, ring.any(axis=1), ring.any(axis=0)
     arrays = (_hartley_basis(height)[rows], _hartley_basis(width)[columns], ring[rows][:, columns].T.copy())
-    vertical, horizontal, bins = (to_device(array, exact.device).to(exact.dtype) for array in arrays)
-    return _replace_bins(exact, fill, vertical, horizontal, bins).to(images.dtype)
+    vertical, horizontal, bins = (to_device(array, images.device) for array in arrays)
+    return _replace_bins(images, fill, vertical, horizontal, bins)
 
 
 def _replace_bins(images: Tensor, fill: Tensor | None, vertical: Tensor, horizontal: Tensor, bins: Tensor) -> Tensor:
@@ -49,7 +49,8 @@ def _replace_bins(images: Tensor, fill: Tensor | None, vertical: Tensor, horizon
     As four matrix products, that is several times faster than complex FFTs at the sizes that agents see.
     """
     height, width = images.shape[-2:]
-    lines = (images if fill is None else images - fill).reshape(-1, width)
+    vertical, horizontal, bins = (matrix.to(images.dtype) for matrix in (vertical, horizontal, bins))
+    lines = (images if fill is None else images - fill.to(images.dtype)).reshape(-1, width)
     spectrum = (horizontal @ lines.T).view(len(horizontal), -1, height) @ vertical.T
     in_ring = (spectrum.mul_(bins[:, None]) @ vertical).flatten(1)
     return torch.addmm(images.reshape(-1, width), in_ring.T, horizontal, alpha=-1).view(images.shape)

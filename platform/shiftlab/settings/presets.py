@@ -9,14 +9,17 @@ _ACTION_REPEAT = {"finger": 2, "cartpole": 8}
 _LAPTOP_EVALUATION = {"eval.episodes": 10, "eval.curve_episodes": 2}
 
 _LAPTOP_SAC = {
-    "frames": 80_000,
+    "frames": 160_000,
     "warmup_steps": 500,
     "observation.size": 32,
     "observation.render": "fast",
-    "sac.convolutions": ((16, 3, 2), (32, 3, 1), (16, 3, 1)),
-    "sac.center_pixels": True,
+    "sac.convolutions": ((16, 4, 2), (32, 3, 2)),
+    "sac.pooling": 3,
+    "sac.pixels": "centered",
     "sac.motion_gain": 4.0,
-    "sac.projection": 64,
+    "sac.projection": 32,
+    "sac.shared_projection": True,
+    "sac.action_gain": 3.0,
     "sac.hidden": 128,
     "sac.layer_norm": True,
     "sac.batch_size": 64,
@@ -25,10 +28,11 @@ _LAPTOP_SAC = {
     "sac.learning_rate": 2e-3,
     "sac.temperature": 0.5,
     "sac.temperature_rate": 3e-3,
-    "sac.actor_every": 1,
+    "sac.muon_rate": 5e-3,
     "sac.padding": 1,
     "sac.target_encoder": False,
-    "sac.target_rate": 0.1,
+    "sac.target_rate": 0.3,
+    "sac.encoder_target_rate": 0.3,
     **_LAPTOP_EVALUATION,
 }
 
@@ -73,7 +77,13 @@ def preset_values(preset: str, env: str, algorithm: str, given: dict[str, Any]) 
     if kind == "dmc":
         values["observation.action_repeat"] = _ACTION_REPEAT.get(env[4:].split("-")[0], 4)
     if algorithm not in ON_POLICY:
-        return values | (_LAPTOP_SAC if preset == "laptop" else {})
+        if preset == "laptop":
+            values |= _LAPTOP_SAC
+            if kind == "dmc":  # its sky and floor are horizontal bands; in another env a whole row may matter
+                values |= {"sac.pixels": "rows", "sac.motion_gain": 2.0}
+            if env.startswith("dmc/cartpole-"):
+                values["sac.projection"] = 16
+        return values
 
     levels, hard = given.get("procgen.protocol") == "levels", given.get("procgen.difficulty") == "hard"
     values |= {

@@ -9,6 +9,7 @@ from typing import Any, Literal
 AlgorithmName = Literal["sac", "rad", "drq", "svea", "sada", "ppo", "rdr", "wappo"]
 Strategy = Literal["erase", "noise", "swap"]
 Radius = float | tuple[float, float]
+Pixels = Literal["raw", "centered", "rows"]
 Convolutions = tuple[tuple[int, int, int], ...]
 
 ON_POLICY = ("ppo", "rdr", "wappo")
@@ -48,12 +49,16 @@ class Sac:
     projection: int = setting(100, "Width of the actor's and the critic's projection.", ge=2, le=8192)
     hidden: int = setting(1024, "Width of the heads' two hidden layers.", ge=2, le=8192)
     layer_norm: bool = setting(False, "LayerNorm in the Q heads' hidden layers.")
-    center_pixels: bool = setting(False, "Feed pixels as 4·(x − 0.5), to randomly initialised convolutions.")
+    shared_projection: bool = setting(False, "The actor reads the critic's projection, which then has no tanh.")
+    action_gain: float = setting(1.0, "Actions are multiplied by this where they enter the Q heads.", gt=0, le=100)
+    pooling: int = setting(0, "If above 0, keep only the last maps' lowest n×n cosine components.", ge=0, le=256)
+    pixels: Pixels = setting("raw", "`centered` feeds 4·(x − 0.5), and `rows` 12·(x − its row's mean).")
     motion_gain: float = setting(0.0, "If above 0, feed older frames as this times their change to the next.", ge=0)
     batch_size: int = setting(128, "Transitions per update.", ge=2, le=16384)
     discount: float = setting(0.99, "Per agent step.", ge=0, lt=1)
     n_step: int = setting(1, "Rewards summed before the target bootstraps.", ge=1, le=100)
     learning_rate: float = setting(1e-3, "Adam, for encoder, critic and actor.", gt=0, le=1)
+    muon_rate: float = setting(0.0, "If above 0, their weight matrices take Muon's steps at this rate.", ge=0, le=1)
     temperature: float = setting(0.1, "Initial entropy weight.", gt=0, le=100)
     temperature_rate: float = setting(1e-4, "Adam, for the entropy weight.", ge=0, le=1)
     updates_per_step: float = setting(1.0, "Updates per agent step.", gt=0, le=100)
@@ -168,7 +173,9 @@ class Settings:
     warmup_steps: int = setting(1000, "SAC family: random agent steps before learning.", ge=0)
     num_envs: int = setting(1, "Envs stepped together.", ge=1, le=4096)
     train_domain: tuple[str, ...] = setting(("plain",), "Several give domain randomisation.", min_length=1)
-    precision: Literal["auto", "fp32", "bf16"] = setting("auto", "Of the encoder. `auto` asks the hardware.")
+    precision: Literal["auto", "fp32", "bf16"] = setting(
+        "auto", "Of the encoder and its inputs. `auto` asks the hardware."
+    )
     observation: Observation = Observation()
     srm: Srm | None = None
     sac: Sac | None = None
