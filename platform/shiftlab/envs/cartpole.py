@@ -41,7 +41,7 @@ def advance(states: np.ndarray, actions: np.ndarray) -> np.ndarray:
 
 
 def draw(states: np.ndarray, colors: np.ndarray) -> np.ndarray:
-    """(N, 64, 64, 3) frames from (N, 5, 3) colours."""
+    """(N, 64, 64, 4) frames from (N, 5, 3) colours."""
     position, _, angle, _ = states.astype(np.float32).T[:, :, None, None]
     across, above = _X - (SIDE / 2 + position * np.float32(PIXELS_PER_UNIT)), _Y - np.float32(AXLE_HEIGHT)
     parts = np.full((len(states), SIDE, SIDE), BACKGROUND, np.uint8)
@@ -53,7 +53,7 @@ def draw(states: np.ndarray, colors: np.ndarray) -> np.ndarray:
     # Padded to four bytes, a colour is one integer, which NumPy looks up several times faster than three bytes.
     packed = np.pad(colors, ((0, 0), (0, 0), (0, 1))).view(np.uint32)
     pixels = packed.take(parts + 5 * np.arange(len(states))[:, None, None])
-    return pixels.view(np.uint8).reshape(-1, SIDE, SIDE, 4)[..., :3]
+    return pixels.view(np.uint8).reshape(-1, SIDE, SIDE, 4)
 
 
 class CartpoleEngine(Engine):

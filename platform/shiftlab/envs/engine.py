@@ -32,7 +32,7 @@ class Engine(ABC):
 
     @abstractmethod
     def reset(self, which: np.ndarray, seeds: np.ndarray, domains: Sequence[Domain]) -> np.ndarray:
-        """The first frames, (len(which), H, W, 3)."""
+        """The first frames, (len(which), H, W, 3). A fourth byte per pixel is padding."""
 
     @abstractmethod
     def step(self, which: np.ndarray, actions: np.ndarray) -> Step:

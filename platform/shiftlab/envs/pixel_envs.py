@@ -22,15 +22,15 @@ _ENGINES = {
 
 
 def resize_frames(frames: np.ndarray, size: int) -> np.ndarray:
-    """(N, H, W, 3) to (N, size, size, 3), each pixel the mean of those that it covers."""
-    count, height, width, _ = frames.shape
+    """(N, H, W, 3 or 4) to (N, size, size, 3), each pixel the mean of those that it covers."""
+    count, height, width, depth = frames.shape
     if height == width == size:
-        return frames
+        return frames[..., :3]
     # A box filter never reaches across the border between two frames, so all go as one tall picture.
-    tall = Image.fromarray(frames.reshape(count * height, width, 3))
+    tall = Image.frombuffer("RGBX"[:depth], (width, count * height), np.ascontiguousarray(frames))
     if height == width and height % size == 0:
         tall = tall.reduce(height // size)
-    return np.asarray(tall.resize((size, count * size), Image.Resampling.BOX)).reshape(count, size, size, 3)
+    return np.asarray(tall.resize((size, count * size), Image.Resampling.BOX)).reshape(count, size, size, -1)[..., :3]
 
 
 class PixelEnvs:

@@ -1,1 +1,1 @@
-"""The results folder, on a disk or in a bucket, and the records in it. docs/formats.md describes them."""
+"""The results folder, on a disk or in a bucket, and the records in it. docs/architecture.md describes them."""
