@@ -1,16 +1,13 @@
 """What Ray, Tune, records and replay cost."""
 
-import os
 import tempfile
 import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import psutil
-from torch import Generator, Tensor
 
 from benchmarks.running import in_process, shiftlab_run, through_run
 from benchmarks.timing import Row, in_turns, seconds
@@ -22,31 +19,29 @@ from shiftlab.sweep.capacity import usable_cores
 from support.training import agent_of, settings_of
 
 
-def stamp(images: Tensor, generator: Generator) -> Tensor:
-    """An augmentation that tells when each update happens."""
-    if len(images) == settings_of().sac.batch_size:  # not in the check before training
-        with Path(os.environ["SHIFTLAB_STAMPS"]).open("a") as file:
-            print(time.time(), file=file)
-    return images
-
-
 def _start_seconds() -> tuple[float, float]:
     """Of two trials in a row with one update each: from the command, and from the first trial's end, to that update."""
-    sac = {"strong": f"{__name__}:stamp", "updates_per_step": 1.5 / settings_of().warmup_steps}
-    spec = {"algorithm": "svea", "sac": sac, "seeds": [0, 1], "resources.cpus": usable_cores(), "eval.episodes": 1}
-    spec |= {"frames": settings_of().warmup_steps * settings_of().observation.action_repeat, "eval.curve_episodes": 0}
-    with tempfile.NamedTemporaryFile("r") as stamps, mock.patch.dict(os.environ, SHIFTLAB_STAMPS=stamps.name):
-        started = time.time()
-        with shiftlab_run(spec, 2) as trials:
-            while {trial.progress().state for trial in trials} - {"done", "failed"}:
-                time.sleep(0.25)
-            ended = min(Path((trial.place / "progress.json").uri).stat().st_mtime for trial in trials)
-        first, second = map(float, stamps)
-    return first - started, second - ended
+    default, started = settings_of(), time.time()
+    spec = {
+        "seeds": [0, 1],
+        "frames": default.warmup_steps * default.observation.action_repeat,
+        "sac.updates_per_step": 1.5 / default.warmup_steps,
+        "resources.cpus": usable_cores(),
+        "eval": {"episodes": 1, "curve_episodes": 0},
+    }
+    with shiftlab_run(spec, 2) as trials:
+        while {trial.progress().state for trial in trials} - {"done", "failed"}:
+            time.sleep(0.25)
+        # The last diagnostics are written just after that update.
+        updated, ended = (
+            sorted(Path((trial.place / name).uri).stat().st_mtime for trial in trials)
+            for name in ("diagnostics.json", "progress.json")
+        )
+    return updated[0] - started, updated[1] - ended[0]
 
 
 def overheads(rounds: int) -> Iterator[Row]:
-    given = {"env": "dmc/cheetah-run", "warmup_steps": 20, "resources.cpus": 1}
+    given = {"env": "dmc/hopper-stand", "warmup_steps": 20, "resources.cpus": 1}
     loops = (partial(in_process, f"loops:{name}", **given) for name in ("bare", "rllib_class"))
     bare, rllib, one, two = in_turns(rounds, *loops, *(partial(through_run, count, **given) for count in (1, 2)))
     yield {"what": "`shiftlab run` over the bare loop", "measured": f"{bare / one - 1:+.1%}"}
