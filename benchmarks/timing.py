@@ -1,6 +1,7 @@
 """Clocks and tables. Only torch is needed."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from statistics import median
 
@@ -8,6 +9,7 @@ import torch
 
 Row = dict[str, str]
 WINDOW_SECONDS = 8.0  # of steady training, per contestant and round
+_products: defaultdict[int, list[float]] = defaultdict(list)
 
 
 def seconds(work: Callable[[], object], calls: int = 1) -> float:
@@ -32,10 +34,11 @@ def in_turns(rounds: int, *contestants: Callable[[], float]) -> list[float]:
 
 
 def matmul_peak(threads: int) -> float:
-    """fp32 GFLOP/s."""
+    """fp32 GFLOP/s. The best so far, because a slow moment would flatter every figure in floors."""
     torch.set_num_threads(threads)
     square = torch.rand(2048, 2048)
-    return 2 * 2048**3 / 1e9 / min(seconds(lambda: square @ square) for _ in range(8))
+    _products[threads] += [seconds(lambda: square @ square) for _ in range(25)]
+    return 2 * 2048**3 / 1e9 / min(_products[threads])
 
 
 def print_table(rows: Iterable[Row]) -> None:

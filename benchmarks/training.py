@@ -94,6 +94,7 @@ def methods(rounds: int) -> Iterator[Row]:
         given = {"preset": preset, "algorithm": algorithm, "frames": 1000}
         agents = [agent_of(settings_of(**given, **srm)) for srm in ({}, {"srm.probability": 1})]
         timers = [partial(seconds, partial(each.update, random_batch(each.settings)), calls) for each in agents]
+        in_turns(3 * (preset == "laptop"), *timers)  # each new size of ring builds its kernels once
         without, always = in_turns(2 * rounds + 1, *timers)
         extra = (always - without) * settings_of(srm=True).srm.probability
         yield {"cost": f"SRM's share of a {preset} {algorithm} update", "measured": f"{extra / (without + extra):.1%}"}
