@@ -27,13 +27,16 @@ def _stock(task: str, repeat: int) -> tuple[Any, Callable[[np.ndarray], Any]]:
     return inner.physics, lambda action: [env.step(action) for env in (*[inner] * (repeat - 1), outer)]
 
 
+def _copy_state(env: Any, physics: Any) -> None:
+    with physics.reset_context():
+        physics.set_state(env.envs.engine.lanes[0].physics.get_state())
+
+
 def _pixel_change(env: Any, physics: Any) -> float:
     changes = []
     for _ in range(STEPS):
         env.step(env.action_space.sample())
-        lane = env.envs.engine.lanes[0]
-        with physics.reset_context():
-            physics.set_state(lane.physics.get_state())
+        _copy_state(env, physics)
         changes.append(np.abs(env.render().astype(int) - physics.render(84, 84, 0)).mean())
     return float(np.mean(changes))
 
@@ -53,9 +56,10 @@ def rendering(rounds: int) -> Iterator[Row]:
             envs = [shiftlab.make_env(f"dmc/{task}", domain, preset=preset) for preset, domain in looks.values()]
             physics, stock_step = _stock(task, envs[0].envs.settings.observation.action_repeat)
             times = []
-            for _ in range(rounds):
+            for seed in range(rounds):
                 for env in envs:
-                    env.reset()
+                    env.reset(seed=seed)
+                _copy_state(envs[0], physics)  # a slack string, for one, takes far longer to draw than a taut one
                 steps = (partial(step, envs[0].action_space.sample()) for step in (stock_step, *(e.step for e in envs)))
                 times.append(in_turns(3, *(partial(seconds, step, STEPS) for step in steps)))
             stock, *ours = np.median(times, axis=0)

@@ -13,6 +13,8 @@ def random_crop(images: Tensor, height: int, width: int, generator: torch.Genera
     left = torch.randint(full_width - width + 1, (count, 1, 1), generator=generator, device=device)
     planes = torch.arange(count * channels, device=device).view(count, channels, 1)
     starts = (planes * full_height + top) * full_width + left + torch.arange(height, device=device) * full_width
+    if torch.compiler.is_compiling():  # the compiler cannot lower overlapping views, and fuses this anyway
+        return images.reshape(-1)[starts[..., None] + torch.arange(width, device=device)]
     # Selecting from all runs of `width` pixels copies whole rows, where indexing would copy pixel by pixel.
     runs = images.reshape(-1).unfold(0, width, 1)
     return runs.index_select(0, starts.flatten()).view(count, channels, height, width)
