@@ -60,7 +60,8 @@ def rendering(rounds: int) -> Iterator[Row]:
                 for env in envs:
                     env.reset(seed=seed)
                 _copy_state(envs[0], physics)  # a slack string, for one, takes far longer to draw than a taut one
-                steps = (partial(step, envs[0].action_space.sample()) for step in (stock_step, *(e.step for e in envs)))
+                action = envs[0].action_space.sample()
+                steps = (partial(step, action) for step in (stock_step, *(e.step for e in envs)))
                 times.append(in_turns(3, *(partial(seconds, step, STEPS) for step in steps)))
             stock, *ours = np.median(times, axis=0)
             yield {
