@@ -4,17 +4,17 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from shiftlab.augment.layout import channels_last
-
 
 def random_conv(images: Tensor, generator: torch.Generator | None) -> Tensor:
     """sigmoid(K ∗ o), with one N(0, 1) 3×3 kernel K from RGB to RGB per sample."""
     count, channels, height, width = images.shape
-    kernels = torch.randn(count * 3, 3, 3, 3, generator=generator, device=images.device)
-    # Frames become the batch and samples the groups, so that one convolution serves them all.
-    frames = images.unflatten(1, (-1, 3)).transpose(0, 1).flatten(1, 2)
-    mixed = F.conv2d(channels_last(F.pad(frames, [1] * 4, mode="replicate")), kernels, groups=count).sigmoid_()
-    return mixed.unflatten(1, (count, 3)).transpose(0, 1).reshape(count, channels, height, width)
+    kernels = torch.randn(count, 1, 3, 3, 3, 3, generator=generator, device=images.device).to(images.dtype)
+    # Grouped convolutions are slow with three channels a group. One product applies all three rows of K instead.
+    frames = F.pad(images, [1] * 4, mode="replicate").unflatten(1, (-1, 3))
+    shifted = torch.stack([frames[..., left : left + width] for left in range(3)], dim=3).flatten(2, 3).flatten(3)
+    by_row = kernels.movedim(4, 2).flatten(4).flatten(2, 3) @ shifted
+    top, middle, bottom = by_row.view(count, channels // 3, 3, 3, height + 2, width).unbind(2)
+    return (top[..., :-2, :] + middle[..., 1:-1, :]).add_(bottom[..., 2:, :]).sigmoid_().flatten(1, 2)
 
 
 def random_overlay(images: Tensor, pictures: Tensor, generator: torch.Generator | None) -> Tensor:
