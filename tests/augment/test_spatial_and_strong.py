@@ -1,7 +1,7 @@
 import numpy as np
 import torch
 
-from shiftlab.augment import center_crop, random_conv, random_overlay, random_shift
+from shiftlab.augment import center_crop, moving_overlay, random_conv, random_overlay, random_shift
 from support import oracle
 
 
@@ -25,3 +25,14 @@ def test_batched_conv_and_overlay_match_the_plain_ones():
     photos = torch.randint(256, (7, 3, 11, 13), dtype=torch.uint8, generator=rng())
     torch.testing.assert_close(random_conv(images, rng()), oracle.conv(images, rng()))
     torch.testing.assert_close(random_overlay(images, photos, rng()), oracle.overlay(images, photos, rng()))
+
+
+def test_a_moving_overlay_shows_one_picture_per_sample_at_a_new_place_in_each_frame():
+    photos = torch.randint(256, (2, 3, 21, 21), dtype=torch.uint8, generator=rng())
+    padded = np.pad(photos.numpy(), ((0, 0), (0, 0), (1, 1), (1, 1)), "edge")
+    windows = {padded[p, :, y : y + 21, x : x + 21].tobytes(): (p, y, x) for p, y, x in np.ndindex(2, 3, 3)}
+    images = torch.rand(40, 9, 21, 21, generator=rng())
+    overlays = ((2 * moving_overlay(images, photos, rng()) - images) * 255).round().byte().view(40, 3, -1)
+    shown = np.array([[windows[frame.numpy().tobytes()] for frame in stack] for stack in overlays])
+    assert (shown[..., 0] == shown[:, :1, 0]).all()
+    assert (shown[:, 0] != shown[:, 1]).any(axis=1).mean() > 0.7  # 8 in 9

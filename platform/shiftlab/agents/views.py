@@ -8,11 +8,11 @@ from torch import Tensor
 
 from shiftlab.agents.encoders import Encoder, to_float
 from shiftlab.agents.replay import Batch
-from shiftlab.augment import center_crop, random_conv, random_crop, random_overlay, random_shift
+from shiftlab.augment import center_crop, moving_overlay, random_conv, random_crop, random_overlay, random_shift
 from shiftlab.augment.srm import Mask, TensorMask, draw_mask
 from shiftlab.plugins import load_plugin
 from shiftlab.seeding import numpy_rng
-from shiftlab.settings.schema import WITH_STRONG_VIEW, Settings
+from shiftlab.settings.schema import OVERLAYS, WITH_STRONG_VIEW, Settings
 
 Masks = tuple[Mask | TensorMask | None, Mask | TensorMask | None]  # of o and of o′
 
@@ -35,10 +35,13 @@ def weak_view(settings: Settings, observations: Tensor, generator: torch.Generat
 def strong_view(name: str, images: Tensor, overlay: Tensor | None, generator: torch.Generator | None) -> Tensor:
     if name == "conv":
         return random_conv(images, generator)
-    if name == "overlay":
-        assert overlay is not None
-        return random_overlay(images, overlay, generator)
-    return load_plugin(name)(images, generator)
+    if name not in OVERLAYS:
+        return load_plugin(name)(images, generator)
+    assert overlay is not None
+    if name == "mixed":  # a batch is in random order
+        first, second = images.tensor_split(2)
+        return torch.cat([random_conv(first, generator), moving_overlay(second, overlay, generator)])
+    return (random_overlay if name == "overlay" else moving_overlay)(images, overlay, generator)
 
 
 def draw_masks(settings: Settings, batch: Batch, update: int, target_pictures: Callable[[], Tensor] | None) -> Masks:

@@ -2,6 +2,14 @@
 
 from shiftlab.augment.spatial import center_crop, random_crop, random_shift
 from shiftlab.augment.srm import spectrum_mask
-from shiftlab.augment.strong import random_conv, random_overlay
+from shiftlab.augment.strong import moving_overlay, random_conv, random_overlay
 
-__all__ = ["center_crop", "random_conv", "random_crop", "random_overlay", "random_shift", "spectrum_mask"]
+__all__ = [
+    "center_crop",
+    "moving_overlay",
+    "random_conv",
+    "random_crop",
+    "random_overlay",
+    "random_shift",
+    "spectrum_mask",
+]

@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from shiftlab.augment.spatial import random_shift
+
 
 def random_conv(images: Tensor, generator: torch.Generator | None) -> Tensor:
     """sigmoid(K ∗ o), with one N(0, 1) 3×3 kernel K from RGB to RGB per sample."""
@@ -22,6 +24,14 @@ def random_overlay(images: Tensor, pictures: Tensor, generator: torch.Generator 
     chosen = torch.randint(len(pictures), (len(images),), generator=generator, device=images.device)
     overlays = pictures.index_select(0, chosen) / 255
     return images.unflatten(1, (-1, 3)).lerp(overlays[:, None], 0.5).flatten(1, 2)
+
+
+def moving_overlay(images: Tensor, pictures: Tensor, generator: torch.Generator | None) -> Tensor:
+    """As `random_overlay`, but shifted anew in each frame, as in SimGRL: what moves need not be what matters."""
+    chosen = torch.randint(len(pictures), (len(images),), generator=generator, device=images.device)
+    per_frame = pictures.index_select(0, chosen.repeat_interleave(images.shape[1] // 3))
+    overlays = random_shift(per_frame, max(images.shape[3] // 21, 1), generator)  # 4 pixels at 84×84
+    return images.lerp(overlays.view(images.shape) / 255, 0.5)
 
 
 def procedural_pictures(count: int, size: int, generator: torch.Generator) -> Tensor:

@@ -11,8 +11,8 @@ from shiftlab.plugins import is_plugin
 from shiftlab.settings.catalog import canonical_domain, canonical_env, env_kind
 from shiftlab.settings.consistency import check_consistency
 from shiftlab.settings.presets import preset_values
-from shiftlab.settings.schema import ON_POLICY, WITH_STRONG_VIEW, Looks, Settings
-from shiftlab.settings.typed_input import SECTIONS
+from shiftlab.settings.schema import ON_POLICY, OVERLAYS, WITH_STRONG_VIEW, Looks, Settings
+from shiftlab.settings.typed_input import SECTIONS, spelled
 
 SETTINGS = TypeAdapter(Settings)
 
@@ -98,9 +98,9 @@ def _with_canonical_names(settings: Settings, folder: Path) -> Settings:
 
     sac, data, target, evaluation = settings.sac, settings.data, settings.target, settings.eval
     if sac and not is_plugin(sac.strong):
-        if sac.strong.lower() not in ("conv", "overlay"):
-            raise InputError(f"sac.strong: {sac.strong!r} is unknown. {nearest(sac.strong, ['conv', 'overlay'])}")
-        sac = replace(sac, strong=sac.strong.lower())
+        if (strong := spelled(sac.strong)) not in (known := ("conv", *OVERLAYS)):
+            raise InputError(f"sac.strong: {sac.strong!r} is unknown. {nearest(strong, known)}")
+        sac = replace(sac, strong=strong)
     built_in = data.overlay.lower() in ("procedural", "official")
     trained_in = ("plain" if name == "train" else name for name in domains("train_domain", settings.train_domain))
     return replace(

@@ -14,6 +14,7 @@ Convolutions = tuple[tuple[int, int, int], ...]
 
 ON_POLICY = ("ppo", "rdr", "wappo")
 WITH_STRONG_VIEW = ("svea", "sada")
+OVERLAYS = ("overlay", "moving_overlay", "mixed")  # the strong views that need pictures
 
 
 def setting(default: Any, description: str, **limits: float) -> Any:
@@ -67,7 +68,7 @@ class Sac:
     encoder_target_rate: float = setting(0.05, "Polyak rate of the encoder and its projection.", gt=0, le=1)
     target_encoder: bool = setting(True, "If false, the target reuses the online convolutions, saving a pass.")
     padding: int = setting(4, "Largest shift in pixels. `rad` renders 4·padding pixels more and crops.", ge=0, le=32)
-    strong: str = setting("conv", "`svea` and `sada`: conv, overlay or module:function.")
+    strong: str = setting("conv", "`svea` and `sada`: conv, overlay, moving_overlay, mixed or module:function.")
     replay_size: int | None = setting(None, "Agent steps kept; by default all of the run.", ge=100)
 
 
@@ -216,7 +217,7 @@ class Settings:
 
     @property
     def uses_overlay(self) -> bool:
-        return self.sac is not None and self.algorithm in WITH_STRONG_VIEW and self.sac.strong == "overlay"
+        return self.sac is not None and self.algorithm in WITH_STRONG_VIEW and self.sac.strong in OVERLAYS
 
     @property
     def scored_domains(self) -> tuple[str, ...]:
