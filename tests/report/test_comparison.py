@@ -30,6 +30,14 @@ def test_a_difference_that_holms_correction_removes_is_not_supported(tmp_path):
     assert [row[-1] for row in cells(folder)[1]] == ["not supported"] * 2
 
 
+def test_an_addition_is_also_compared_with_the_arm_that_it_adds_to(tmp_path):
+    folder = Folder(tmp_path).add("a", BASE).add("b", BETTER).add("b+c", BASE | {"color_hard": [501, 460, 599]})
+    differences = [(row[2], row[3], row[4].split()[0]) for row in cells(folder)[1]]
+    assert differences == [("b", "a", "+300"), ("b+c", "a", "+200"), ("b+c", "b", "-100")]
+    (finding,) = tables.findings(Comparison([folder.sweep]))
+    assert finding.endswith("Supported as better than a: b; b+c. Supported as worse than b: b+c.")
+
+
 def test_an_agent_that_fails_everywhere_has_no_gap(tmp_path):
     folder = Folder(tmp_path).add("a", {"train": [100, 101], "color_hard": [100, 99]})
     assert cells(folder)[0][0][4:6] == ["no gap", "–"]

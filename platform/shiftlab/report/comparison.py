@@ -102,17 +102,22 @@ class Comparison:
             if row.domain != "train" and len(data[row.domain]) > 1:
                 row.column = f"{row.domain} [{row.data}]"
 
+    def _baselines_of(self, arm: str) -> list[str]:
+        """The sweep's baseline and, for an arm named X+Y, the arm X."""
+        return [] if arm == self.baseline else list(dict.fromkeys([self.baseline, arm.rpartition("+")[0].strip()]))
+
     @cached_property
     def differences(self) -> list[Difference]:
         """In every test domain. Holm's correction runs over all of them, so it also covers the choice of a cell."""
         found = []
         for task in self.tasks:
-            rows = [row for row in self.rows_of(task) if row.is_test]
-            bases = [row for row in rows if row.group.arm == self.baseline]
+            rows, by_arm = [row for row in self.rows_of(task) if row.is_test], defaultdict(list)
             for row in rows:
-                for base in bases if row.group.arm != self.baseline else []:
+                by_arm[row.group.arm, row.column].append(row)
+            for row in rows:
+                for base in (base for arm in self._baselines_of(row.group.arm) for base in by_arm[arm, row.column]):
                     seeds = sorted(row.by_seed.keys() & base.by_seed.keys())
-                    if seeds and row.column == base.column and _comparable(row.group, base.group):
+                    if seeds and _comparable(row.group, base.group):
                         paired = np.array([row.by_seed[seed] - base.by_seed[seed] for seed in seeds])
                         found.append(Difference(row, base, mean_estimate(paired), len(seeds), paired_p_value(paired)))
         for difference, adjusted in zip(found, holm(np.array([d.p_value for d in found])), strict=True):

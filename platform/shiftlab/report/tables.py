@@ -1,5 +1,6 @@
 """The report's tables as plain text. Terminal, HTML, LaTeX and W&B all print these same cells."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from math import isnan
 
@@ -121,7 +122,7 @@ def _gap_notes(groups: list[Group], rows: list[Row], digits: int) -> list[str]:
 
 def difference_table(comparison: Comparison) -> Table:
     table = Table(
-        f"Test return against the baseline, {comparison.baseline}",
+        "Test return against baselines",
         ["Task", "Domain", "Method", "Baseline", "Difference", "Holm p", "Seeds", "Verdict"],
         [],
         range(4, 7),
@@ -223,9 +224,13 @@ def _support(comparison: Comparison, task: str, column: str) -> str:
         return ""
     if all(difference.seeds < 2 for difference in differences):
         return "With one seed, no difference can be tested."
-    sides = []
-    for side, sign in (("better", 1), ("worse", -1)):
-        if names := [d.row.group.method for d in differences if d.supported and d.estimate.mean * sign > 0]:
-            more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-            sides.append(f"Supported as {side} than {comparison.baseline}: {'; '.join(names[:3])}{more}.")
-    return " ".join(sides) or f"The data supports no difference from {comparison.baseline}."
+    supported = defaultdict(list)
+    for each in differences:
+        if each.supported:
+            side = "better" if each.estimate.mean > 0 else "worse"
+            supported[f"{side} than {each.baseline.group.arm}"].append(each.row.group.method)
+    claims = [
+        f"Supported as {claim}: {'; '.join(names[:3])}{f' and {len(names) - 3} more' * (len(names) > 3)}."
+        for claim, names in sorted(supported.items())
+    ]
+    return " ".join(claims) or "The data supports no difference from a baseline."
