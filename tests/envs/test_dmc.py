@@ -1,4 +1,6 @@
 import colorsys
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import gymnasium.utils.env_checker
 import numpy as np
@@ -8,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import shiftlab
-from shiftlab.envs import filters, scenes
+from shiftlab.envs import dmc_context, filters, scenes
 from shiftlab.envs.pixel_envs import PixelEnvs
 from shiftlab.settings.catalog import DMC_ENVS
 from support.training import settings_of
@@ -24,6 +26,22 @@ def play(env, steps=4):
     first = env.reset(seed=1)[0]
     observations, rewards, *_ = zip(*map(env.step, actions), strict=True)
     return np.stack([first, *observations]), rewards
+
+
+def test_the_context_for_macos_draws_the_same_pictures_from_any_thread(monkeypatch):
+    """MuJoCo backs it with this system's own interface."""
+
+    def pictures():
+        with shiftlab.make_env("dmc/cartpole-swingup", "color_hard") as env:
+            return play(env)[0], type(env.envs.engine.lanes[0].physics.contexts.gl)
+
+    usual, _ = pictures()
+    monkeypatch.setattr(dmc_context._render, "Renderer", dmc_context._render.Renderer)  # to be put back
+    monkeypatch.setattr(dmc_context, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.delenv("MUJOCO_GL")
+    with ThreadPoolExecutor(1) as thread:
+        drawn, context = thread.submit(pictures).result()
+    assert context is dmc_context.MujocoContext and np.array_equal(drawn, usual)
 
 
 def test_the_catalog_is_the_suite():

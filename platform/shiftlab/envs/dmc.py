@@ -6,6 +6,7 @@ import numpy as np
 from dm_control import suite
 from gymnasium.spaces import Box
 
+from shiftlab.envs.dmc_context import choose_context
 from shiftlab.envs.dmc_renderer import Renderer
 from shiftlab.envs.engine import Domain, Engine, Step
 from shiftlab.settings.catalog import DMC_EPISODE_FRAMES
@@ -45,6 +46,7 @@ class _Lane:
 
 class DmcEngine(Engine):
     def __init__(self, settings: Settings, count: int) -> None:
+        choose_context()
         self.lanes = [_Lane(settings) for _ in range(count)]
         spec = self.lanes[0].action_spec
         # lqr's actuators have no limits, which dm_control writes as ±1e10.
