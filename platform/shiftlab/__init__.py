@@ -9,7 +9,11 @@ if sys.platform == "linux":
     # dm_control picks its backend on first import, which `import ray.rllib` also triggers. EGL needs no display.
     os.environ.setdefault("MUJOCO_GL", "egl")
 
-_FUNCTIONS = {"make_env": "shiftlab.envs.gymnasium_env", "load_policy": "shiftlab.evaluation.policy"}
+_FUNCTIONS = {
+    "make_env": "shiftlab.envs.gymnasium_env",
+    "load_policy": "shiftlab.evaluation.policy",
+    "local_ray": "shiftlab.sweep.ray_session",
+}
 
 
 def __getattr__(name: str) -> Any:

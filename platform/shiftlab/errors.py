@@ -2,6 +2,8 @@
 
 import difflib
 import importlib.util
+import shlex
+import sys
 from collections.abc import Iterable
 
 
@@ -17,6 +19,15 @@ def nearest(given: object, valid: Iterable[str]) -> str:
     return f"Did you mean {best!r}?{listing}"
 
 
+def install_command(extra: str) -> str:
+    """It names the extra's packages, and so works however Shiftlab was installed."""
+    from importlib import metadata
+
+    lines = [line.partition(";") for line in metadata.requires("shiftlab") or []]
+    packages = [package.strip() for package, _, marker in lines if f'extra == "{extra}"' in marker]
+    return shlex.join([sys.executable, "-m", "pip", "install", *packages])
+
+
 def require_extra(module: str, extra: str) -> None:
     if importlib.util.find_spec(module) is None:
-        raise InputError(f"{module} is not installed. In Shiftlab's checkout, run: pip install '.[{extra}]'")
+        raise InputError(f"{module} is not installed. Run: {install_command(extra)}")

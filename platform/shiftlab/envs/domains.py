@@ -10,7 +10,7 @@ from shiftlab.envs.engine import Domain, Filter
 from shiftlab.envs.media import fingerprint, list_media, read_clip
 from shiftlab.envs.official import DATA_SETS, official_colors
 from shiftlab.errors import InputError
-from shiftlab.plugins import is_plugin, load_plugin
+from shiftlab.plugins import describe_code, is_plugin, load_plugin
 from shiftlab.seeding import numpy_rng
 from shiftlab.settings.catalog import CORRUPTIONS, DMC_EPISODE_FRAMES, SCENE_SHIFTS
 from shiftlab.settings.consistency import concrete_domains
@@ -39,6 +39,8 @@ def describe_domain(settings: Settings, name: str) -> str:
         return "fitted distribution, not the official table"
     if name in DATA_SETS:
         return DATA_SETS[name].describe()
+    if is_plugin(name) and not name.startswith("video:"):
+        return describe_code(name)
     return describe_files(files) if (files := background_files(name)) else ""
 
 

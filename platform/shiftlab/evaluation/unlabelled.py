@@ -9,6 +9,7 @@ from shiftlab.envs.domains import describe_domain, describe_files
 from shiftlab.envs.media import list_media, sample_pictures
 from shiftlab.envs.official import DATA_SETS
 from shiftlab.envs.pixel_envs import PixelEnvs
+from shiftlab.plugins import describe_code, is_plugin
 from shiftlab.seeding import derive_seed
 from shiftlab.settings.catalog import env_kind
 from shiftlab.settings.schema import Settings
@@ -52,8 +53,10 @@ def overlay_pictures(settings: Settings, count: int = OVERLAY_PICTURES) -> np.nd
 
 
 def describe_training_data(settings: Settings) -> dict[str, str]:
-    """Part of a trial's identity, so that changed files are never taken for the old ones."""
+    """Part of a trial's identity, so that changed files and code are never taken for the old ones."""
     data = {"train": describe_domain(settings, "train")}
+    plugins = {"env": settings.env, "sac.strong": settings.sac.strong if settings.sac else ""}
+    data |= {key: describe_code(name) for key, name in plugins.items() if is_plugin(name)}
     if settings.uses_overlay:
         if settings.data.overlay == "official":
             data["overlay"] = f"Places365, {DATA_SETS['places'].describe()}"

@@ -8,6 +8,7 @@ from pathlib import Path
 from shiftlab.envs.domains import describe_domain
 from shiftlab.errors import InputError
 from shiftlab.evaluation.unlabelled import describe_training_data
+from shiftlab.plugins import describe_code
 from shiftlab.settings.departures import shown
 from shiftlab.settings.schema import Settings
 from shiftlab.store.folder import PARTIAL, Place
@@ -85,10 +86,14 @@ def _refuse_going_back(old: Trial, settings: Settings) -> None:
 
 
 def refuse_changed_data(trial: Trial, settings: Settings, domains: tuple[str, ...]) -> None:
+    if (before := trial.training_data.get("env")) and (now := describe_code(settings.env)) != before:
+        raise InputError(
+            f"{trial.label!r} was trained in {settings.env} as [{before}], which is now [{now}]. Restore it."
+        )
     recorded = {scores.domain: scores.data for scores in trial.all_scores()}
     for domain in domains:
         if domain in recorded and (now := describe_domain(settings, domain)) != recorded[domain]:
             raise InputError(
                 f"{trial.label!r} was scored on {domain} with [{recorded[domain]}], but that is now [{now}]. Restore "
-                "the data, or choose another results folder."
+                "it, or choose another results folder."
             )
