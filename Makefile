@@ -8,7 +8,7 @@ BIN := .venv/bin
 .PHONY: quickstart test benchmark setup lock
 
 quickstart: setup
-	$(BIN)/shiftlab run tune_specs/quickstart.yaml --out results/quickstart
+	$(BIN)/shiftlab run tune_specs/quickstart.yaml --out results/quickstart $(ARGS)
 
 test: setup
 	scripts/system-packages.sh tests

@@ -1,6 +1,9 @@
-env: dmc/cartpole-swingup
+# A toy task, so that it ends in minutes. For a real one: env=dmc/cartpole-swingup frames=160k eval.domains=color_hard
+env: own_env:make
+frames: 1500
 algorithm: svea
-eval: {domains: [color_hard]}
+seeds: [0, 1, 2]
+eval: {domains: ["look:1-100"]}
 arms:
   svea+srm: {srm: true}
-  gains: {sac.strong: "own_augmentation:channel_gains"}
+  svea+gains: {sac.strong: "own_augmentation:channel_gains"}

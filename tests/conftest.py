@@ -37,4 +37,5 @@ def official_subset():
 
 def pytest_collection_modifyitems(items):
     """The slowest files first, so that both workers end together."""
-    items.sort(key=lambda item: item.path.name not in ("test_resume.py", "test_run.py", "test_algorithms.py"))
+    slowest = ("test_following_the_docs.py", "test_resume.py", "test_run.py", "test_algorithms.py")
+    items.sort(key=lambda item: item.path.name not in slowest)

@@ -1,24 +1,15 @@
 import re
 import runpy
 import shlex
-from pathlib import Path
 
 import pytest
 import typer.main
 
-from shiftlab.agents.actions import Actions
 from shiftlab.cli.main import app
-from shiftlab.evaluation.policy import Policy
+from shiftlab.settings.typed_input import FIELDS
 from shiftlab.sweep.grid import expand
 from shiftlab.sweep.spec import read_spec
-from support.training import settings_of
-
-ROOT = Path(__file__).parents[1]
-PAGES = {page: page.read_text() for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-
-
-def blocks(language):
-    return [block for text in PAGES.values() for block in re.findall(f"```{language}\n(.*?)```", text, re.DOTALL)]
+from support.manual import PAGES, ROOT, blocks
 
 
 def test_the_generated_files_are_current():
@@ -27,8 +18,12 @@ def test_the_generated_files_are_current():
 
 
 def test_links_lead_somewhere():
-    links = [(page, link) for page, text in PAGES.items() for link in re.findall(r"\]\(([^)#]+)", text)]
-    assert links and [link for page, link in links if not (page.parent / link).exists()] == []
+    links = [(page, link) for page, text in PAGES.items() for link in re.findall(r"\]\(([^)]+)", text)]
+    assert links
+    for page, link in links:
+        file, _, anchor = link.partition("#")
+        assert (target := (page.parent / file).resolve() if file else page).exists(), link
+        assert not anchor or anchor.replace("-", " ") in re.findall("^#+ (.*)", PAGES[target].lower(), re.MULTILINE)
 
 
 @pytest.mark.parametrize("line", re.findall("^shiftlab .*", "".join(blocks("sh")), re.MULTILINE))
@@ -45,7 +40,6 @@ def test_specs_plan(tmp_path):
         assert expand(read_spec(str(tmp_path / "spec.yaml"), [])).trials
 
 
-@pytest.mark.parametrize("block", [block for block in blocks("python") if "Tuner" not in block])  # tests/rllib has that
-def test_python_runs(block, tmp_path):
-    (tmp_path / "policy").write_bytes(Policy(settings_of(), Actions(low=(-1.0,), high=(1.0,))).to_bytes())
-    exec(block, {"path": tmp_path / "policy"})
+def test_the_table_of_flags_names_real_settings():
+    rows = re.findall(r"^\| `--.*?\|(.*)", PAGES[ROOT / "docs/guides/from-dmcontrol-gb.md"], re.MULTILINE)
+    assert set(re.findall(r"`([a-z][\w.]+)`", "".join(rows))) - FIELDS.keys() == {"seeds"}

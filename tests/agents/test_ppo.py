@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from scipy import stats
+from scipy import optimize, spatial, stats
 from torch.distributions import Categorical
 
 from shiftlab.agents import ppo_losses as losses
@@ -48,6 +48,15 @@ def test_losses_by_hand():
         Categorical(t([[0.5, 0.5]])), t([1.0]), Categorical(t([[0.9, 0.1]])), t([3.0])
     )
     assert consistency == pytest.approx(stats.entropy([0.5, 0.5], [0.9, 0.1]) + 4)
+
+
+def test_matched_distance_finds_the_pairs_of_exact_optimal_transport():
+    rng = np.random.default_rng(0)
+    source = rng.normal(size=(40, 12))
+    target = rng.permutation(source) + 3 + 0.3 * rng.normal(size=(40, 12))
+    pairs = optimize.linear_sum_assignment(spatial.distance.cdist(target, source, "sqeuclidean"))[1]
+    found = losses.matched_distance(torch.tensor(source), torch.tensor(target))
+    assert found == pytest.approx(abs(target - source[pairs]).mean())
 
 
 def test_sorted_distance_is_scipys_wasserstein():
@@ -130,6 +139,12 @@ def test_in_the_paper_preset_the_critic_steps_five_times_per_confusion_step():
         confused.append("wasserstein" in agent.diagnostics())
     assert confused == [False, False, False, False, True] * 2
     assert {state["step"].item() for state in agent.optimizers["critic"].state.values()} == {10}
+
+
+def test_wappo_balances_the_pole_in_a_look_that_it_never_acted_in():
+    looks = {"source": 41, "target": 42}
+    policy, _ = train(settings_of(env="visual-cartpole", algorithm="wappo", looks=looks, frames="400k"))
+    assert np.mean(dict(play_domains(policy, ["target"], 30))["target"].returns) > 160  # twice a random policy's
 
 
 @pytest.mark.parametrize("env", ["sides", "discrete_sides"])

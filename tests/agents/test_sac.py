@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from torch.nn.utils import parameters_to_vector
 
 from shiftlab.evaluation.episodes import play_domains
 from support.oracle import assert_matches_the_oracle
@@ -63,6 +64,18 @@ def test_learning_while_the_envs_step_keeps_the_update_ratio(monkeypatch):
     given = {"frames": 60, "warmup_steps": 12, "num_envs": 3, "observation.size": 16, "resources.compile": True}
     _, agent = train(settings_of(env="support.toys:sides", sac=sac, **given))
     assert (agent.agent_steps, agent.updates) == (60, 30)
+
+
+def test_the_scored_policy_is_a_running_mean_that_changes_no_update():
+    averaging, plain = (agent_of(small("laptop", policy_averaging=span)) for span in (3, 0))
+    mean = 0
+    for step in range(1, 46):
+        for agent in (averaging, plain):
+            agent.update(random_batch(agent.settings, step))
+        span = 1 if step <= 10 else step / 10 if step <= 30 else 3
+        mean += (parameters_to_vector(p.contiguous() for p in plain.scored_policy.parameters()) - mean) / span
+    torch.testing.assert_close(averaging.policy.state_dict(), plain.policy.state_dict(), rtol=0, atol=0)
+    torch.testing.assert_close(parameters_to_vector(p.contiguous() for p in averaging.scored_policy.parameters()), mean)
 
 
 def test_bf16_stays_close_to_fp32():

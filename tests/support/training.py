@@ -49,4 +49,4 @@ def train(settings):
         while not (steps := agent.steps_wanted()) or agent.agent_steps < settings.agent_steps:
             act = collector.act_randomly if agent.acts_randomly else explore
             agent.learn(collector.collect(act, agent.agent_steps // settings.num_envs, steps) if steps else None)
-    return Policy.copy_of(settings, collector.actions, agent.policy), agent
+    return Policy.copy_of(settings, collector.actions, agent.scored_policy), agent

@@ -92,6 +92,12 @@ def test_a_finished_sweep_trains_nothing_and_more_frames_go_on_from_it(spec, out
     assert before.items() <= policy_files(out).items() and "3 done" in shiftlab("status", out)
 
 
+def test_old_and_new_seeds_are_scored_on_the_same_domains(spec, out):
+    shiftlab("run", spec, "arms=drq", "seeds=1", "eval.domains=noise", "--out", out)
+    summary = pd.read_csv(out / "report/summary.csv").query("arm == 'drq'")
+    assert dict(zip(summary.domain, summary.n_seeds, strict=True)) == {"train": 2, "target": 2, "noise:0.5": 2}
+
+
 def test_what_would_mix_or_overwrite_results_is_refused(spec, out, tmp_path):
     before = records(out)
     assert "sac.discount: 0.3" in shiftlab("run", spec, "sac.discount=0.5", "--out", out, status=2)
@@ -130,7 +136,7 @@ def test_adapt_recovers_the_return_and_is_exported_with_the_policy(out):
     assert summary.saw_target["drq+adapt", "target"] and not summary.saw_target["drq", "target"]
 
     adapted = Sweep.read(Place.of(out)).trials()[-1].place.uri
-    shiftlab("export", adapted, "--out", out / "policy.onnx")
+    shiftlab("export", out, "--arm", "drq+adapt", "--out", out / "policy.onnx")
     policy = load_policy(adapted)
     with policy.make_env("target") as env:
         observations = np.stack([env.reset()[0] for _ in range(5)])

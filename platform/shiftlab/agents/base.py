@@ -1,5 +1,6 @@
 """What the two families' agents share: counters, diagnostics and saved state."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -46,6 +47,9 @@ class Agent(ABC):
         for module in self.networks.modules():
             if isinstance(module, Encoder):
                 module.bf16 = self.bf16
+        self.scored_policy = policy
+        if settings.policy_averaging:
+            self.scored_policy = self.networks["averaged"] = copy.deepcopy(policy).requires_grad_(False)
         self.agent_steps = 0
         self.updates = 0
         self._draws = dict.fromkeys(("target", "source"), 0)
@@ -66,6 +70,12 @@ class Agent(ABC):
     @property
     def acts_randomly(self) -> bool:
         return False
+
+    def count_update(self) -> None:
+        """Averaging evens out the noise of a constant learning rate. It spans at most a tenth of the updates so far."""
+        self.updates += 1
+        if span := self.settings.policy_averaging:
+            follow(self.scored_policy, self.policy, 1 / max(min(span, self.updates / 10), 1))
 
     def rng(self, stream: str) -> torch.Generator:
         return torch_rng(self.device, self.settings.seed, stream, self.updates)
@@ -106,3 +116,9 @@ class Agent(ABC):
         for name, optimizer in self.optimizers.items():
             optimizer.load_state_dict(state["optimizers"][name])
         self.agent_steps, self.updates, self._draws = state["agent_steps"], state["updates"], dict(state["draws"])
+
+
+@torch.no_grad()
+def follow(slow: nn.Module, fast: nn.Module, rate: float) -> None:
+    """Polyak averaging: θ′ ← θ′ + rate · (θ − θ′)."""
+    torch._foreach_lerp_(list(slow.parameters()), list(fast.parameters()), rate)

@@ -104,7 +104,7 @@ class PpoAgent(Agent):
         loss.backward(inputs=list(self.policy.parameters()))
         nn.utils.clip_grad_norm_(self.policy.parameters(), self.ppo.max_grad_norm, foreach=True)
         self.optimizers["policy"].step()
-        self.updates += 1
+        self.count_update()
 
     def _ppo_loss(self, images: Tensor, batch: Minibatch) -> Tensor:
         distribution, values = self.policy.judge(images)
@@ -156,9 +156,9 @@ class PpoAgent(Agent):
     def distance(self, source: Tensor, target: Tensor) -> Tensor:
         if self.critic:
             return losses.critic_distance(self.critic, source, target)
-        if self.settings.algorithm == "wappo":
-            return losses.sorted_distance(source, target)
-        return losses.squared_distance(source, target)
+        if self.settings.algorithm == "rdr":
+            return losses.squared_distance(source, target)
+        return losses.matched_distance(source, target)
 
     def step_critic(self, source: Tensor, target: Tensor) -> None:
         assert self.critic

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.distributions import Distribution, kl_divergence
 
+SINKHORN_BLUR, SINKHORN_STEPS = 0.02, 30
+
 
 def generalized_advantages(
     rewards: np.ndarray,
@@ -51,6 +53,19 @@ def critic_distance(critic: Callable[[Tensor], Tensor], source: Tensor, target: 
 def sorted_distance(source: Tensor, target: Tensor) -> Tensor:
     """Each feature's exact one-dimensional Wasserstein distance between two batches, averaged."""
     return (source.sort(dim=0).values - target.sort(dim=0).values).abs().mean()
+
+
+def matched_distance(source: Tensor, target: Tensor) -> Tensor:
+    """The mean distance from each target sample to the source sample that optimal transport sends it to.
+
+    Sinkhorn's iteration finds the transport (Cuturi, 2013), for a squared cost. As with f, no gradient runs through it.
+    """
+    with torch.no_grad():
+        cost = torch.cdist(target - target.mean(0), source - source.mean(0)).square()
+        log_plan = -cost / (SINKHORN_BLUR * cost.mean() + 1e-12)
+        for _ in range(SINKHORN_STEPS):
+            log_plan = log_plan.log_softmax(1).log_softmax(0)
+    return (target - source[log_plan.argmax(1)]).abs().mean()
 
 
 def squared_distance(source: Tensor, target: Tensor) -> Tensor:

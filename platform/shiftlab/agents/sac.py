@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import cached_property
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from shiftlab.agents.base import Agent, Pictures
+from shiftlab.agents.base import Agent, Pictures, follow
 from shiftlab.agents.compiling import compile_update
 from shiftlab.agents.descent import Descent
 from shiftlab.agents.hardware import replay_room
@@ -96,7 +96,7 @@ class SacAgent(Agent):
         )
         step = self._compiled_step if self.settings.resources.compile else self._step
         self.note(**step(self.rng("update"), batch, masks, self.updates % self.sac.actor_every == 0))
-        self.updates += 1
+        self.count_update()
 
     @cached_property
     def _compiled_step(self) -> Callable[..., Notes]:
@@ -146,14 +146,9 @@ class SacAgent(Agent):
         self.descents["temperature"].descend(temperature_loss(alpha, entropy, action_size))
         return {"actor_loss": loss, "temperature": alpha, "entropy": entropy}
 
-    @torch.no_grad()
     def _update_targets(self) -> None:
         online, target = self.critics.critic, self.critics.target_critic
-        _follow(target.heads, online.heads, self.sac.target_rate)
-        _follow(target.projection, online.projection, self.sac.encoder_target_rate)
+        follow(target.heads, online.heads, self.sac.target_rate)
+        follow(target.projection, online.projection, self.sac.encoder_target_rate)
         if self.critics.target_encoder is not None:
-            _follow(self.critics.target_encoder, self.policy.encoder, self.sac.encoder_target_rate)
-
-
-def _follow(target: nn.Module, online: nn.Module, rate: float) -> None:
-    torch._foreach_lerp_(list(target.parameters()), list(online.parameters()), rate)
+            follow(self.critics.target_encoder, self.policy.encoder, self.sac.encoder_target_rate)

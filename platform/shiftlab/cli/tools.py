@@ -7,7 +7,7 @@ import typer
 
 from shiftlab.cli.sweeps import Overrides, read_plan
 from shiftlab.cli.terminal import print_rows, say
-from shiftlab.errors import InputError
+from shiftlab.errors import InputError, nearest
 
 SpecOrEnv = Annotated[str, typer.Argument(metavar="SPEC|ENV", help="A spec, or an env such as dmc/walker-walk.")]
 Domains = Annotated[list[str] | None, typer.Option("--domain", help="In place of the spec's. Repeat it for more.")]
@@ -101,6 +101,7 @@ def export(
         str, typer.Argument(help="A policy file, a trial's folder, or a results folder for all of them.")
     ],
     out: Annotated[Path | None, typer.Option(help="An .onnx file; for several policies, a folder.")] = None,
+    arm: Annotated[str | None, typer.Option(help="Of a results folder, only this arm's.")] = None,
 ) -> None:
     """Write policies as ONNX models, and check that their actions match."""
     from shiftlab.evaluation.export import export_onnx
@@ -112,7 +113,9 @@ def export(
     place = Place.of(policy)
     jobs = [(policy, out or Path("policy.onnx"))]
     if "sweep.json" in place.names():
-        trials = finished_trials(Sweep.read(place))
+        finished = finished_trials(Sweep.read(place))
+        if not (trials := [trial for trial in finished if arm in (None, trial.arm)]):
+            raise InputError(f"--arm: {arm!r} has no policy. {nearest(arm, {trial.arm: None for trial in finished})}")
         if out and out.suffix == ".onnx":
             if len(trials) > 1:
                 raise InputError(f"{place} holds {len(trials)} policies. Name a folder with --out, or one in trials/.")
@@ -120,6 +123,8 @@ def export(
         else:
             folder = out or Path(place.uri if place.is_local else ".", "onnx")
             jobs = [(trial.policy_file.uri, folder / f"{trial.place.name}.onnx") for trial in trials]
+    elif arm:
+        raise InputError(f"--arm chooses among the policies of a results folder, but {place} is none.")
     for source, file in jobs:
         say(f"Wrote {file}; its actions differ by at most {export_onnx(load_policy(source), file):.1e}")
 

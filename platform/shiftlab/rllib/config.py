@@ -18,7 +18,7 @@ from shiftlab.settings.schema import ON_POLICY, Settings
 from shiftlab.settings.typed_input import read_settings
 
 _KEYS = (
-    *("algorithm", "preset", "frames", "warmup_steps", "num_envs", "train_domain", "precision"),
+    *("algorithm", "preset", "frames", "warmup_steps", "num_envs", "policy_averaging", "train_domain", "precision"),
     *("observation", "srm", "sac", "ppo", "alignment", "target", "looks", "procgen", "data", "eval"),
 )
 # RLlib's own names for settings of the SAC or PPO family.

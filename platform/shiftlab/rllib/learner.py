@@ -46,8 +46,7 @@ class PixelLearner(TorchLearner):
 
     def policy(self) -> Policy:
         """A frozen copy."""
-        module = self.module[DEFAULT_MODULE_ID]
-        return Policy.copy_of(self.agent.settings, module.actions, module.policy)
+        return Policy.copy_of(self.agent.settings, self.module[DEFAULT_MODULE_ID].actions, self.agent.scored_policy)
 
     def compute_loss_for_module(self, **_: Any) -> Any:
         raise TypeError("Shiftlab's learners take experience through `learn`, not `update`.")

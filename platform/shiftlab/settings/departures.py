@@ -11,6 +11,7 @@ _COMPARED = (
     "frames",
     "warmup_steps",
     "num_envs",
+    "policy_averaging",
     "observation.",
     "sac.",
     "ppo.",

@@ -11,6 +11,7 @@ _LAPTOP_EVALUATION = {"eval.episodes": 10, "eval.curve_episodes": 2}
 _LAPTOP_SAC = {
     "frames": 160_000,
     "warmup_steps": 500,
+    "policy_averaging": 100,
     "observation.size": 32,
     "observation.render": "fast",
     "sac.convolutions": ((16, 4, 2), (32, 3, 2)),
@@ -38,6 +39,7 @@ _LAPTOP_SAC = {
 
 _LAPTOP_PPO = {
     "num_envs": 32,
+    "policy_averaging": 100,
     "observation.size": 32,
     "observation.render": "fast",
     "ppo.encoder": "plain",
@@ -47,12 +49,11 @@ _LAPTOP_PPO = {
     "ppo.discount": 0.99,
     "ppo.learning_rate": 1e-3,
     "ppo.stem_layers": 3,
-    "alignment.weight": 3.0,
-    "alignment.every": 1,
-    "alignment.batch_size": 32,
+    "alignment.every": 4,
+    "alignment.batch_size": 128,
     "alignment.source_batch": "random",
     "alignment.detach_source": True,
-    "alignment.estimator": "sorted",
+    "alignment.estimator": "matched",
     "alignment.critic_layers": 2,
     "alignment.critic_hidden": 64,
     "eval.episodes": 30,
@@ -60,7 +61,7 @@ _LAPTOP_PPO = {
 }
 
 _LAPTOP_CARTPOLE = {
-    "frames": 600_000,
+    "frames": 1_200_000,
     "observation.action_repeat": 4,
     "observation.frame_stack": 2,  # with one frame, which shows no velocity, returns level off near 250
     "ppo.discount": 0.96,

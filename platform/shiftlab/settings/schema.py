@@ -102,7 +102,7 @@ class Alignment:
     batch_size: int | None = setting(None, "Pictures per side; by default a PPO minibatch.", ge=2, le=16384)
     source_batch: Literal["rollout", "random"] = setting("rollout", "`random`: from a random policy's buffer.")
     detach_source: bool = setting(False, "If true, only the target batch moves the features.")
-    estimator: Literal["critic", "sorted"] = setting("critic", "`sorted`: W per feature, with no critic.")
+    estimator: Literal["critic", "matched"] = setting("critic", "`matched`: W by optimal transport, with no critic.")
     critic_layers: int = setting(8, "Hidden layers of WAPPO's critic.", ge=1, le=64)
     critic_hidden: int = setting(512, "Their width.", ge=2, le=8192)
     critic_clip: float = setting(0.01, "Bound on every parameter of the critic.", gt=0)
@@ -173,6 +173,7 @@ class Settings:
     frames: int = setting(500_000, "Training budget in simulator steps, action repeat included.", ge=1, le=10**11)
     warmup_steps: int = setting(1000, "SAC family: random agent steps before learning.", ge=0)
     num_envs: int = setting(1, "Envs stepped together.", ge=1, le=4096)
+    policy_averaging: int = setting(0, "If above 0, score and save the weights' mean over about n last updates.", ge=0)
     train_domain: tuple[str, ...] = setting(("plain",), "Several give domain randomisation.", min_length=1)
     precision: Literal["auto", "fp32", "bf16"] = setting(
         "auto", "Of the encoder and its inputs. `auto` asks the hardware."

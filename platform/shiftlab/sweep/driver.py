@@ -17,7 +17,7 @@ from shiftlab.sweep.doctor import idle_gpu_notices
 from shiftlab.sweep.grid import Plan
 from shiftlab.sweep.preflight import check_trials
 from shiftlab.sweep.ray_session import cluster_ray, local_ray
-from shiftlab.sweep.register import match_trials, refuse_foreign
+from shiftlab.sweep.register import domains_to_score, match_trials, refuse_foreign
 from shiftlab.sweep.rescoring import score_trials
 from shiftlab.sweep.tensorboard import TensorBoardMirror
 from shiftlab.sweep.wandb_mirror import wandb_mirror
@@ -47,7 +47,10 @@ def run_sweep(plan: Plan, place: Place, address: str | None, dashboard: bool, di
 
     with sole_driver(place):
         sweep, registered = match_trials(plan, place)
+        scoring = domains_to_score(sweep, registered)
         unfinished = [trial for trial in registered if not _is_finished(trial)]
+        beyond_plan = [(trial, names) for trial, names in scoring if names != trial.settings.scored_domains]
+        check_trials((trial.settings, names) for trial, names in beyond_plan if trial.missing_scores(names, 0)[0])
         capacity.refuse_full_disk(place, unfinished)
         at_once = None if address else _local_slots(unfinished, cores)
         sweep.save()
@@ -68,8 +71,7 @@ def run_sweep(plan: Plan, place: Place, address: str | None, dashboard: bool, di
         with wandb_mirror(sweep, registered, display.say):
             if unfinished:
                 _train(sweep, unfinished, at_once, address, dashboard, display, board.update)
-            finished = [trial for trial in registered if _is_finished(trial)]
-            score_trials([(trial, trial.settings.scored_domains) for trial in finished])
+            score_trials([(trial, domains) for trial, domains in scoring if _is_finished(trial)])
         for trial in registered:
             board.update(trial, now=True)
     return registered

@@ -59,6 +59,17 @@ def match_trials(plan: Plan, place: Place) -> tuple[Sweep, list[Trial]]:
     return sweep, trials
 
 
+def domains_to_score(sweep: Sweep, planned: list[Trial]) -> list[tuple[Trial, tuple[str, ...]]]:
+    """All seeds of a method get the plan's domains, and any that one of them has, so that no row lacks seeds."""
+    domains = {_method_key(trial): dict.fromkeys(trial.settings.scored_domains) for trial in planned}
+    places = {trial.place for trial in planned}
+    trials = planned + [old for old in sweep.trials() if old.place not in places and _method_key(old) in domains]
+    for trial in trials:
+        scored = [scores.domain for scores in trial.all_scores() if scores.frames == trial.final_frames]
+        domains[_method_key(trial)] |= dict.fromkeys(scored)
+    return [(trial, tuple(domains[_method_key(trial)])) for trial in trials]
+
+
 def _method_key(trial: Trial) -> str:
     return json.dumps([trial.arm, trial.cell], sort_keys=True)
 

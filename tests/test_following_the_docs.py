@@ -1,0 +1,50 @@
+"""Each page's commands and Python, in order, as a reader would run them, but with little training."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.command import shiftlab
+from support.manual import ROOT, blocks_of
+
+SHORT = ["frames=400", "warmup_steps=40", "sac.updates_per_step=0.1", "eval.episodes=1", "eval.curve_episodes=0"]
+PAGES = ["specs", "domains", "plugins", "guides/new-augmentation", "guides/own-env", "guides/extend-a-sweep"]
+TESTED_WITH_STAND_INS = r"shiftlab data [-\w]|Tuner"  # in tests/envs and tests/rllib
+
+
+@pytest.fixture(scope="module")
+def quickstart(tmp_path_factory):
+    shiftlab("run", "quickstart", *SHORT, "--out", out := tmp_path_factory.mktemp("quickstart"))
+    return out
+
+
+def run_line(line):
+    program, *arguments = shlex.split(line, comments=True)
+    if program == "shiftlab":
+        shiftlab(*arguments, *SHORT * (arguments[0] == "run"))
+    else:
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        subprocess.run([program, *arguments], check=True, stdin=subprocess.DEVNULL, env=os.environ | {"PATH": path})
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_a_page_can_be_followed(page, quickstart, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    shutil.copytree(quickstart, tmp_path / "results/quickstart")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("SHIFTLAB_PLUGIN_PATH")
+    blocks = blocks_of(ROOT / f"docs/{page}.md")
+    steps = [(kind, step) for kind, text in blocks for step in (text.splitlines() if kind == "sh" else [text])]
+    assert (steps := [each for each in steps if each[0] != "yaml" and not re.search(TESTED_WITH_STAND_INS, each[1])])
+    for kind, step in steps:
+        if kind == "sh":
+            run_line(step)
+            assert all(Path(out).exists() for out in re.findall(r"--out (\S+)", step))
+        else:
+            exec(step, {"path": next(quickstart.glob("trials/*"))})

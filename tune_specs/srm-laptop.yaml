@@ -1,0 +1,13 @@
+# The SRM paper's comparison at laptop size. With the official clips at hand, add: shiftlab eval DIR --domain video_hard
+name: srm-laptop
+env: dmc/cartpole-swingup
+frames: 96k
+seeds: [0, 1, 2, 3, 4]
+eval: {domains: [color_hard, synthetic_hard], curve_episodes: 1}
+arms:
+  drq: {algorithm: drq}
+  drq+srm: {algorithm: drq, srm: true}
+  svea: {algorithm: svea}
+  svea+srm: {algorithm: svea, srm: true}
+  sac: {algorithm: sac}
+  sac+srm: {algorithm: sac, srm: true}
