@@ -28,6 +28,7 @@ setup: .venv/installed
 .venv/installed: requirements.lock setup.cfg
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check $(PIP_FLAGS) -c requirements.lock -e '.[$(EXTRAS)]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps -c requirements.lock dm_control  # see setup.cfg
 	touch $@
 
 # After changing setup.cfg: pins what .venv now holds.

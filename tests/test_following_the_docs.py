@@ -41,7 +41,8 @@ def test_a_page_can_be_followed(page, quickstart, tmp_path, monkeypatch):
     monkeypatch.delenv("SHIFTLAB_PLUGIN_PATH")
     blocks = blocks_of(ROOT / f"docs/{page}.md")
     steps = [(kind, step) for kind, text in blocks for step in (text.splitlines() if kind == "sh" else [text])]
-    assert (steps := [each for each in steps if each[0] != "yaml" and not re.search(TESTED_WITH_STAND_INS, each[1])])
+    steps = [each for each in steps if each[0] != "yaml" and not re.search(TESTED_WITH_STAND_INS, each[1])]
+    assert steps
     for kind, step in steps:
         if kind == "sh":
             run_line(step)

@@ -23,9 +23,14 @@ def install_command(extra: str) -> str:
     """It names the extra's packages, and so works however Shiftlab was installed."""
     from importlib import metadata
 
-    lines = [line.partition(";") for line in metadata.requires("shiftlab") or []]
-    packages = [package.strip() for package, _, marker in lines if f'extra == "{extra}"' in marker]
-    return shlex.join([sys.executable, "-m", "pip", "install", *packages])
+    from packaging.requirements import Requirement
+
+    pip, listed = [sys.executable, "-m", "pip", "install"], map(Requirement, metadata.requires("shiftlab") or [])
+    wanted = [f"{one.name}{one.specifier}" for one in listed if one.marker and one.marker.evaluate({"extra": extra})]
+    commands = [[*pip, *wanted]]
+    if extra == "dmc" and sys.version_info >= (3, 13):  # setup.cfg says why
+        commands.append([*pip, "--no-deps", "dm_control>=1.0.54"])
+    return " && ".join(map(shlex.join, commands))
 
 
 def require_extra(module: str, extra: str) -> None:
