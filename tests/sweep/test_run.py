@@ -40,7 +40,7 @@ def first_run(tmp_path_factory):
     (folder / "home").mkdir()
     (folder / "spec.yaml").write_text(SPEC)
     trace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=connect,bind,sendto", "-s", "0", "-o", folder / "calls"]
-    env = mark.env | {"HOME": str(folder / "home")}
+    env = mark.env | {"HOME": str(folder / "home"), "TMPDIR": str(folder)}  # too long a path for Ray's sockets
     printed = shiftlab("run", folder / "spec.yaml", "--out", folder / "out", under=trace, env=env)
     return folder, printed, mark
 

@@ -50,11 +50,6 @@ def critic_distance(critic: Callable[[Tensor], Tensor], source: Tensor, target: 
     return scores[: len(source)].mean() - scores[len(source) :].mean()
 
 
-def sorted_distance(source: Tensor, target: Tensor) -> Tensor:
-    """Each feature's exact one-dimensional Wasserstein distance between two batches, averaged."""
-    return (source.sort(dim=0).values - target.sort(dim=0).values).abs().mean()
-
-
 def matched_distance(source: Tensor, target: Tensor) -> Tensor:
     """The mean distance from each target sample to the source sample that optimal transport sends it to.
 

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from shiftlab.agents.build import seeded_init
 from shiftlab.agents.hardware import torch_rng
-from shiftlab.agents.ppo_losses import sorted_distance, squared_distance
+from shiftlab.agents.ppo_losses import squared_distance
 
 STEPS, FRAMES, POSITIONS, RATE = 1500, 64, 128, 1e-2
 ORIENTING_STEPS = 300
@@ -29,6 +29,11 @@ class Translator(nn.Module):
         colors = observations.unflatten(1, (-1, 3)).permute(0, 1, 3, 4, 2).float() / 255
         translated = (self.recolor(colors).clamp(0, 1) * 255).round().to(torch.uint8)
         return translated.permute(0, 1, 4, 2, 3).flatten(1, 2)
+
+
+def sorted_distance(source: Tensor, target: Tensor) -> Tensor:
+    """Each feature's exact one-dimensional Wasserstein distance between two batches, averaged."""
+    return (source.sort(dim=0).values - target.sort(dim=0).values).abs().mean()
 
 
 def fit_translator(source: Tensor, target: Tensor, seed: int) -> Translator:

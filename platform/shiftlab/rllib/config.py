@@ -21,8 +21,7 @@ _KEYS = (
     *("algorithm", "preset", "frames", "warmup_steps", "num_envs", "policy_averaging", "train_domain", "precision"),
     *("observation", "srm", "sac", "ppo", "alignment", "target", "looks", "procgen", "data", "eval"),
 )
-# RLlib's own names for settings of the SAC or PPO family.
-_RLLIB_KEYS = {"lr": "learning_rate", "gamma": "discount", "train_batch_size_per_learner": "batch_size"}
+_RLLIB_KEYS = ("lr", "gamma", "train_batch_size_per_learner")  # RLlib's own names for three of the families' settings
 
 
 class PixelConfig(AlgorithmConfig):

@@ -24,7 +24,9 @@ _QUIET = {"log_to_driver": False, "logging_level": logging.ERROR}
 @contextmanager
 def local_ray(cpus: int | None = None, dashboard: bool = False) -> Iterator[str]:
     """A Ray that uses loopback only and leaves no files behind. Yields how to open its dashboard."""
-    with tempfile.TemporaryDirectory(prefix="shiftlab-", ignore_cleanup_errors=True) as folder:
+    # Ray adds some 65 characters for its sockets, whose paths may have 103. macOS's and Slurm's TMPDIR leave too few.
+    parent = None if len(tempfile.gettempdir()) <= 20 else "/tmp"
+    with tempfile.TemporaryDirectory(prefix="shiftlab-", dir=parent, ignore_cleanup_errors=True) as folder:
         # Without this file in its home, Ray asks cloud metadata addresses where it runs, even with statistics off.
         Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
         (token := Path(folder, "token")).write_text(secrets.token_hex(32))
