@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -11,6 +13,7 @@ from shiftlab.agents.encoders import to_float
 from shiftlab.agents.ppo import Minibatch, RewardScale
 from shiftlab.agents.rollouts import Collector
 from shiftlab.agents.translator import sorted_distance
+from shiftlab.augment import spectrum_mask
 from shiftlab.envs.pixel_envs import PixelEnvs
 from shiftlab.evaluation.episodes import play_domains
 from support.training import agent_of, feed_of, settings_of, train
@@ -83,6 +86,46 @@ def test_a_time_limit_bootstraps_from_the_last_picture():
     last_values = agent.policy.judge(to_float(torch.tensor(segment.final_observations[:8])))[1].detach().numpy()
     rewards = RewardScale(8, 0.3)(segment.rewards, segment.first)
     np.testing.assert_allclose(advantages[4], rewards[4] + 0.3 * last_values - segment.outputs["values"][4], atol=1e-5)
+
+
+def test_termination_does_not_bootstrap():
+    agent = agent_of(toy(), Actions(2))
+    segment = rollout_of(agent)
+    advantages = agent.prepare(replace(segment, terminated=segment.ended)).advantages.view(16, 8)
+    rewards = RewardScale(8, 0.3)(segment.rewards, segment.first)
+    np.testing.assert_allclose(advantages[4], rewards[4] - segment.outputs["values"][4], atol=1e-5)
+
+
+def test_with_no_advantage_an_update_raises_the_entropy():
+    agent = agent_of(toy(**{"ppo.value_weight": 0}), Actions(2))
+    agent.policy.action_head.bias.data = torch.tensor([2.0, 0])
+    batch, entropies = agent.prepare(rollout_of(agent))._replace(advantages=torch.zeros(128)), []
+    for _ in range(2):
+        agent.update(batch)
+        entropies.append(agent.diagnostics()["entropy"])
+    assert entropies[0] < entropies[1]
+
+
+def test_the_masked_view_follows_the_clean_one_and_never_the_reverse():
+    agent = agent_of(toy(srm={"probability": 1, "r1": 0, "r2": 0.4, "strategy": "erase"}), Actions(2))
+    images = to_float(torch.tensor(PICTURES[0]))
+    agent._consistency_term(images).backward()
+    masked_values = agent.policy.judge(spectrum_mask(images, 0, 0.4))[1]
+    # The value's bias shifts both views alike, so it would get no gradient if the clean one were not held fixed.
+    expected = 0.1 * 2 * (masked_values - agent.policy.judge(images)[1]).mean()
+    assert agent.policy.value_head.bias.grad.item() == pytest.approx(expected.item(), rel=1e-3)
+
+
+def test_a_detached_source_leaves_only_the_targets_gradient():
+    sides = {"source": lambda *_: PICTURES[0], "target": lambda *_: PICTURES[1] // 3}
+    agent = agent_of(toy(algorithm="rdr", alignment={"every": 1, "weight": 1}), Actions(2), **sides)
+    encoder = agent.policy.encoder
+    source, target = (encoder.early_features(to_float(torch.tensor(side()))) for side in sides.values())
+    found, expected = (
+        torch.autograd.grad(loss, encoder.stem[0].weight)
+        for loss in (agent._alignment_term(torch.zeros(0)), (source.detach() - target).square().mean())
+    )
+    torch.testing.assert_close(found, expected)
 
 
 def test_srm_leaves_the_probability_ratio_alone():

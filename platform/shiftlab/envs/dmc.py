@@ -9,6 +9,7 @@ from gymnasium.spaces import Box
 from shiftlab.envs.dmc_context import choose_context
 from shiftlab.envs.dmc_renderer import Renderer
 from shiftlab.envs.engine import Domain, Engine, Step
+from shiftlab.native import isolate_triton
 from shiftlab.settings.catalog import DMC_EPISODE_FRAMES
 from shiftlab.settings.schema import Settings
 
@@ -46,6 +47,7 @@ class _Lane:
 
 class DmcEngine(Engine):
     def __init__(self, settings: Settings, count: int) -> None:
+        isolate_triton()
         choose_context()
         self.lanes = [_Lane(settings) for _ in range(count)]
         spec = self.lanes[0].action_spec

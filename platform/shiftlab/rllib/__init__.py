@@ -3,6 +3,10 @@
 import importlib
 from typing import Any
 
+from shiftlab.native import isolate_triton
+
+isolate_triton()  # importing RLlib loads dm_control's renderer, whatever the env
+
 __all__ = [
     "DrQConfig",
     "PPOConfig",
