@@ -6,5 +6,5 @@ arms:
   drq: {algorithm: drq}
   drq+srm:
     algorithm: drq
-    # At 32 pixels the pole is one pixel wide. The paper's radii, up to 0.5, often erase it and slow learning.
-    srm: {r1: [0, 0.1], r2: [0, 0.1]}
+    # The best ring of srm-bands. At 32 pixels the pole is one pixel wide, and wider rings slow learning.
+    srm: {strategy: noise, r1: 0, r2: 0.07}

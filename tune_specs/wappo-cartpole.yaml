@@ -15,3 +15,6 @@ arms:
   wappo:
     algorithm: wappo
     grid: {alignment.weight: [3, 10]}
+  wappo+srm:
+    algorithm: wappo
+    srm: true
