@@ -4,7 +4,4 @@ env: dmc/cartpole-swingup
 eval: {domains: [color_easy, color_hard]}
 arms:
   drq: {algorithm: drq}
-  drq+srm:
-    algorithm: drq
-    # The best ring of srm-bands. At 32 pixels the pole is one pixel wide, and wider rings slow learning.
-    srm: {strategy: noise, r1: 0, r2: 0.07}
+  drq+srm: {algorithm: drq, srm: true}

@@ -7,7 +7,7 @@ seeds: [100, 101, 102]
 eval: {validation: color_easy, domains: [color_hard], curve_episodes: 0}
 arms:
   drq: {}
-  drq+srm: {srm: true}
+  drq+paper_radii: {srm: {r1: [0, 0.5], r2: [0, 0.5]}}
   drq+ring:
     grid:
       srm.strategy: [erase, noise]

@@ -7,6 +7,7 @@ eval: {domains: [color_hard, synthetic_hard], curve_episodes: 1}
 arms:
   drq: {algorithm: drq}
   drq+srm: {algorithm: drq, srm: true}
+  drq+paper_radii: {algorithm: drq, srm: {r1: [0, 0.5], r2: [0, 0.5]}}
   svea: {algorithm: svea}
   svea+srm: {algorithm: svea, srm: true}
   sac: {algorithm: sac}

@@ -6,7 +6,7 @@ seeds: [0, 1, 2]
 eval: {domains: [color_hard, synthetic_hard]}
 arms:
   drq: {}
-  paper: {srm: true}
+  paper: {srm: {r1: [0, 0.5], r2: [0, 0.5]}}
   code-circle:
     srm: {strategy: erase, width: [0, 0.035], successor: independent}
   code-square:

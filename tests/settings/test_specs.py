@@ -114,3 +114,12 @@ def test_identity_leaves_out_what_decides_nothing(plan):
 
     aside = ("frames=1M", "resources.cpus=4", "eval.episodes=3", "checkpoint.every_seconds=1", "wandb.project=a")
     assert identity() == identity(*aside) != identity("srm.r2=0.4")
+
+
+def test_the_laptop_ring_yields_whole_to_any_given_radius(plan):
+    def radii(*overrides):
+        srm = plan("srm: true", *overrides).trials[0].settings.srm
+        return srm.r1, srm.r2
+
+    assert radii() == (0, 0.07) and radii("preset=paper") == ((0, 0.5), (0, 0.5))
+    assert radii("srm.r1=0.2") == (0.2, (0, 0.5))

@@ -54,7 +54,7 @@ def test_spectrum_finds_shifts_whose_spectrum_is_known(tmp_path):
 
 
 def test_preview_shows_each_domain_and_augmentation(tmp_path):
-    shiftlab("preview", "quickstart", "srm.strategy=erase,noise,swap", "--out", tmp_path / "sheet.png")
+    shiftlab("preview", "quickstart", "--out", tmp_path / "sheet.png")
     rows = np.asarray(Image.open(tmp_path / "sheet.png"))[:, 230:].reshape(-1, 131 * 6 * 131 * 3)
     assert len({row.tobytes() for row in rows}) == 3 + 1 + 3  # domains, the shift, SRM's strategies
 

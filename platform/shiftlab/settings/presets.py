@@ -82,6 +82,8 @@ def preset_values(preset: str, env: str, algorithm: str, given: dict[str, Any]) 
             values |= _LAPTOP_SAC
             if kind == "dmc":  # its sky and floor are horizontal bands; in another env a whole row may matter
                 values |= {"sac.pixels": "rows", "sac.motion_gain": 2.0}
+            if kind == "dmc" and not given.keys() & {"srm.r1", "srm.r2", "srm.width"}:
+                values |= {"srm.r1": 0.0, "srm.r2": 0.07}  # the paper's wider rings erase limbs one pixel wide
             if env.startswith("dmc/cartpole-"):
                 values["sac.projection"] = 16
         return values
