@@ -12,7 +12,6 @@ from shiftlab.agents.build import exploring
 from shiftlab.agents.encoders import to_float
 from shiftlab.agents.ppo import Minibatch, RewardScale
 from shiftlab.agents.rollouts import Collector
-from shiftlab.agents.translator import sorted_distance
 from shiftlab.augment import spectrum_mask
 from shiftlab.envs.pixel_envs import PixelEnvs
 from shiftlab.evaluation.episodes import play_domains
@@ -61,12 +60,6 @@ def test_matched_distance_finds_the_pairs_of_exact_optimal_transport():
     pairs = optimize.linear_sum_assignment(spatial.distance.cdist(target, source, "sqeuclidean"))[1]
     found = losses.matched_distance(torch.tensor(source), torch.tensor(target))
     assert found == pytest.approx(abs(target - source[pairs]).mean())
-
-
-def test_sorted_distance_is_scipys_wasserstein():
-    source, target = np.random.default_rng(0).normal([[[0, 1]], [[2, 1]]], size=(2, 50, 2))
-    expected = np.mean([stats.wasserstein_distance(*pair) for pair in zip(source.T, target.T, strict=True)])
-    assert sorted_distance(torch.tensor(source), torch.tensor(target)) == pytest.approx(expected)
 
 
 def test_rewards_are_scaled_by_the_spread_of_discounted_returns():

@@ -7,8 +7,8 @@ from shiftlab.agents.build import seeded_init
 from shiftlab.agents.hardware import torch_rng
 from shiftlab.agents.ppo_losses import squared_distance
 
-STEPS, FRAMES, POSITIONS, RATE = 1500, 64, 128, 1e-2
-ORIENTING_STEPS = 300
+STEPS, ORIENTING_STEPS, RATE = 1500, 300, 1e-2
+PATCHES, PIXELS_PER_PATCH = 8, 1024
 
 
 class Translator(nn.Module):
@@ -31,33 +31,61 @@ class Translator(nn.Module):
         return translated.permute(0, 1, 4, 2, 3).flatten(1, 2)
 
 
-def sorted_distance(source: Tensor, target: Tensor) -> Tensor:
-    """Each feature's exact one-dimensional Wasserstein distance between two batches, averaged."""
-    return (source.sort(dim=0).values - target.sort(dim=0).values).abs().mean()
+def sorted_distance(source: Tensor, target: Tensor, weights: Tensor) -> Tensor:
+    """Each feature's Wasserstein distance between two batches, averaged, with a weight on each of `target`'s terms."""
+    ordered, order = target.sort(dim=0)
+    return ((ordered - source.sort(dim=0).values).abs() * weights.expand_as(target).gather(0, order)).mean()
 
 
 def fit_translator(source: Tensor, target: Tensor, seed: int) -> Translator:
-    """Match each position's sorted values over unpaired uint8 frames (N, 3, H, W) of the two looks."""
+    """Match each patch's sorted values over unpaired uint8 frames (N, 3, H, W) of the two looks.
+
+    A thin limb is rare at any one position. Its pixels would be matched to background there, and so be painted out.
+    Hence the patches, and the extra weight on rare colours.
+    """
     with seeded_init(seed, "translator"):
         translator = Translator()
-    generator = torch_rng(source.device, seed, "translator")
-    source, target = (frames.flatten(2).transpose(1, 2) for frames in (source, target))
+    generator, size = torch_rng(source.device, seed, "translator"), source.shape[-1]
+    source, target = (frames.flatten(2).mT for frames in (source, target))
     # Half of the draws go to where the task happens, since most of a picture never changes.
     motion = source.float().std(0).mean(-1) + 1e-3
-    weights = motion / motion.mean() + 1
+    interest = motion / motion.mean() + 1
+    rarity = _rarity(target)
     optimizer = torch.optim.Adam(translator.parameters(), RATE, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, STEPS)
     for step in range(STEPS):
-        positions = torch.multinomial(weights, POSITIONS, replacement=True, generator=generator)
+        orienting = step < ORIENTING_STEPS
+        drawn = torch.multinomial(interest, PATCHES * (PIXELS_PER_PATCH if orienting else 1), True, generator=generator)
+        positions = drawn if orienting else _around(drawn, size, generator)
         wanted, seen = (
-            frames[torch.randint(len(frames), (FRAMES, 1), generator=generator), positions] / 255
+            frames[torch.randint(len(frames), positions.shape, generator=generator), positions]
             for frames in (source, target)
         )
+        translated, weights = translator.recolor(seen / 255), rarity[_color_bin(seen), None]
         optimizer.zero_grad()
         # Sorting keeps a dark-on-light part dark even where the source has it light-on-dark. So each colour first
         # goes to the source's mean colour in the places where it appears, which lies on the right side.
-        distance = squared_distance if step < ORIENTING_STEPS else sorted_distance
-        distance(wanted, translator.recolor(seen)).backward()
+        if orienting:
+            squared_distance(wanted / 255, translated).backward()
+        else:
+            sorted_distance(wanted / 255, translated, weights / weights.mean()).backward()
         optimizer.step()
         schedule.step()
     return translator
+
+
+def _around(centers: Tensor, size: int, generator: torch.Generator) -> Tensor:
+    """(PIXELS_PER_PATCH, centers) flat positions, each within an eighth of the picture from its centre."""
+    offsets = torch.randint(-(size // 8), size // 8 + 1, (2, PIXELS_PER_PATCH, len(centers)), generator=generator)
+    rows, columns = (torch.stack([centers // size, centers % size])[:, None] + offsets).clamp(0, size - 1)
+    return rows * size + columns
+
+
+def _color_bin(colors: Tensor) -> Tensor:
+    red, green, blue = (colors // 16).int().unbind(-1)
+    return 256 * red + 16 * green + blue
+
+
+def _rarity(frames: Tensor) -> Tensor:
+    counts = _color_bin(frames).flatten().bincount(minlength=16**3)
+    return (counts / counts.sum() + 5e-5) ** -0.7
