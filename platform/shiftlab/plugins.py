@@ -1,13 +1,10 @@
 """Users' own envs, augmentations and domains, named as `module:function`."""
 
-import ast
-import hashlib
 import os
 import pkgutil
 import re
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from shiftlab.errors import InputError
@@ -31,28 +28,6 @@ def load_plugin(name: str) -> Callable[..., Any]:
     if not callable(function):
         raise InputError(f"{name!r} is a {type(function).__name__}, not a function.")
     return function
-
-
-def describe_code(name: str) -> str:
-    """A fingerprint of the function and of whatever it uses in its own file. Comments and layout do not count."""
-    load_plugin(name)
-    module, _, function = name.partition(":")
-    if not (file := sys.modules[module].__dict__.get("__file__") or "").endswith(".py"):
-        return "own code"
-    statements = ast.parse(Path(file).read_bytes()).body
-    wanted, used = {function.partition(".")[0]}, set[int]()
-    while new := {index for index, each in enumerate(statements) if _names_set(each) & wanted} - used:
-        used |= new
-        wanted |= {node.id for index in new for node in ast.walk(statements[index]) if isinstance(node, ast.Name)}
-    code = "\n".join(ast.unparse(statements[index]) for index in sorted(used))
-    return f"own code (sha256 {hashlib.sha256(code.encode()).hexdigest()[:12]})"
-
-
-def _names_set(statement: ast.stmt) -> set[str]:
-    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-        return {statement.name}
-    nodes = ast.walk(statement)
-    return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
 
 
 def look_in(*folders: object) -> None:

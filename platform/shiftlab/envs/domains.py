@@ -10,7 +10,8 @@ from shiftlab.envs.engine import Domain, Filter
 from shiftlab.envs.media import fingerprint, list_media, read_clip
 from shiftlab.envs.official import DATA_SETS, official_colors
 from shiftlab.errors import InputError
-from shiftlab.plugins import describe_code, is_plugin, load_plugin
+from shiftlab.plugin_code import describe_code
+from shiftlab.plugins import is_plugin, load_plugin
 from shiftlab.seeding import numpy_rng
 from shiftlab.settings.catalog import CORRUPTIONS, DMC_EPISODE_FRAMES, SCENE_SHIFTS
 from shiftlab.settings.consistency import concrete_domains

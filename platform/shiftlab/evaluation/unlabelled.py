@@ -9,7 +9,8 @@ from shiftlab.envs.domains import describe_domain, describe_files
 from shiftlab.envs.media import list_media, sample_pictures
 from shiftlab.envs.official import DATA_SETS
 from shiftlab.envs.pixel_envs import PixelEnvs
-from shiftlab.plugins import describe_code, is_plugin
+from shiftlab.plugin_code import describe_code
+from shiftlab.plugins import is_plugin
 from shiftlab.seeding import derive_seed
 from shiftlab.settings.catalog import env_kind
 from shiftlab.settings.schema import Settings

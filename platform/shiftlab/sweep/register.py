@@ -8,7 +8,7 @@ from pathlib import Path
 from shiftlab.envs.domains import describe_domain
 from shiftlab.errors import InputError
 from shiftlab.evaluation.unlabelled import describe_training_data
-from shiftlab.plugins import describe_code
+from shiftlab.plugin_code import describe_code
 from shiftlab.settings.departures import shown
 from shiftlab.settings.schema import Settings
 from shiftlab.store.folder import PARTIAL, Place
