@@ -8,9 +8,11 @@ import pytest
 from dm_control import suite
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 import shiftlab
-from shiftlab.envs import dmc_context, filters, scenes
+from shiftlab.envs import dmc_context, scenes
+from shiftlab.envs.backgrounds import is_key_green
 from shiftlab.envs.pixel_envs import PixelEnvs
 from shiftlab.settings.catalog import DMC_ENVS
 from support.training import settings_of
@@ -85,8 +87,10 @@ def test_a_domain_changes_pixels_and_nothing_else(domain):
         assert np.array_equal(play(shifted)[0], shifted_seen) and np.array_equal(play(plain)[0], seen)
 
 
-def test_a_domain_leaves_no_trace_on_the_next():
-    with PixelEnvs(settings_of()) as envs:
+@pytest.mark.parametrize("preset", ["laptop", "paper"])
+@pytest.mark.parametrize("env", ["dmc/cartpole-swingup", "dmc/manipulator-bring_ball"])
+def test_a_domain_leaves_no_trace_on_the_next(env, preset):
+    with PixelEnvs(settings_of(env=env, preset=preset)) as envs:
         frames = []
         for domain in ("train", "color_hard", "train", "synthetic_hard", "train", "lighting:1", "train"):
             envs.use(domain)
@@ -111,12 +115,30 @@ def test_colours_follow_the_fitted_distribution():
     np.testing.assert_allclose(np.subtract(drawn[0].floor_squares, drawn[0].floor), 0.1)
 
 
+def test_the_tasks_own_background_changes_no_thin_limb(tmp_path):
+    with shiftlab.make_env("dmc/acrobot-swingup") as env:
+        plain = np.stack([env.reset(seed=seed)[0][-3:] for seed in range(40)]).astype(int)
+    Image.fromarray(np.median(plain, 0).astype(np.uint8).transpose(1, 2, 0)).save(tmp_path / "empty.png")
+    with shiftlab.make_env("dmc/acrobot-swingup", f"video:{tmp_path}/empty.png") as env:
+        composed = np.stack([env.reset(seed=seed)[0][-3:] for seed in range(40)])
+    limbs = np.abs(plain - np.median(plain, 0)) > 15
+    assert limbs.any() and np.abs(composed - plain)[limbs].mean() < 2
+
+
+@pytest.mark.parametrize("preset", ["laptop", "paper"])
+def test_a_picture_replaces_sky_and_floor_but_not_the_body(tmp_path, preset):
+    Image.new("RGB", (9, 9), (10, 20, 250)).save(tmp_path / "blue.png")
+    with shiftlab.make_env("dmc/walker-walk", f"video:{tmp_path}/blue.png", preset=preset) as env:
+        frame = env.reset(seed=0)[0][-3:].transpose(1, 2, 0)
+    assert 0.75 < (frame == (10, 20, 250)).all(-1).mean() < 0.98
+
+
 @given(st.integers(0, 2**31))
 def test_the_green_screen_is_the_benchmarks_range_of_hsv(seed):
     frame = np.random.default_rng(seed).integers(256, size=(10, 10, 3), dtype=np.uint8)
     hue, saturation, value = np.array([colorsys.rgb_to_hsv(*pixel) for pixel in frame.reshape(-1, 3).tolist()]).T
     expected = (abs(360 * hue - 142.5) <= 42.5 + 1e-9) & (saturation >= 80 / 255 - 1e-9) & (value >= 70)
-    assert np.array_equal(filters.is_key_green(frame).ravel(), expected)
+    assert np.array_equal(is_key_green(frame).ravel(), expected)
 
 
 @pytest.mark.parametrize("kind", ["noise", "blur", "pixelate", "contrast", "lighting", "camera_roll", "camera_aim"])

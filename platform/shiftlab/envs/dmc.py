@@ -29,7 +29,8 @@ class _Lane:
             self.task.initialize_episode(self.physics)
         self.frames = 0
         self.renderer.show(domain.scene(seed))
-        return self.renderer.draw()
+        self.backgrounds = domain.backgrounds(seed)
+        return self.renderer.draw(next(self.backgrounds))
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool]:
         """dm_control's own step, less the state observations, which nobody reads."""
@@ -42,7 +43,7 @@ class _Lane:
             self.frames += 1
             if terminated := self.task.get_termination(self.physics) is not None:
                 break
-        return self.renderer.draw(), reward, terminated, self.frames == DMC_EPISODE_FRAMES
+        return self.renderer.draw(next(self.backgrounds)), reward, terminated, self.frames == DMC_EPISODE_FRAMES
 
 
 class DmcEngine(Engine):

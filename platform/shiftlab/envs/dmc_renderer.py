@@ -1,14 +1,14 @@
 """Drawing one dm_control model in any `Scene`, without ever rebuilding it."""
 
 import os
-from dataclasses import replace
 from typing import Any
 
 import mujoco
 import numpy as np
 from PIL import Image
 
-from shiftlab.envs.scenes import KEY_GREEN, Scene
+from shiftlab.envs.backgrounds import KEY_GREEN, WHITE, green_screen, matte
+from shiftlab.envs.scenes import Color, Scene
 
 os.environ.setdefault("LP_NUM_THREADS", "0")  # Mesa would take every core for each tiny software frame
 
@@ -18,7 +18,7 @@ _TEXTURE, _MATERIAL = mujoco.mjtObj.mjOBJ_TEXTURE, mujoco.mjtObj.mjOBJ_MATERIAL
 
 class Renderer:
     def __init__(self, physics: Any, size: int, fast: bool) -> None:
-        self.physics, self.model, self.size = physics, physics.model.ptr, size
+        self.physics, self.model, self.size, self.fast = physics, physics.model.ptr, size, fast
         visual = self.model.vis
         visual.global_.offwidth = visual.global_.offheight = size
         # dm_control's 2048-texel shadow map takes half of a software frame's time, for detail far below a pixel.
@@ -38,15 +38,16 @@ class Renderer:
         before, self._scene = self._scene, scene
         if (body := mujoco.mj_name2id(self.model, _MATERIAL, "self")) >= 0:
             self.model.mat_rgba[body, :3] = scene.body
-        if (scene.sky, scene.green_sky) != (before.sky, before.green_sky):
+        switched = set(scene.screen) ^ set(before.screen)
+        if "skybox" in switched or scene.sky != before.sky:
             self._repaint("skybox", self._sky)
-        if scene.green_sky != before.green_sky:
-            self._repaint("background", self._backdrop)
-        if (
-            replace(before, floor=scene.floor, floor_squares=scene.floor_squares, floor_lines=scene.floor_lines)
-            != before
-        ):
+        if "background" in switched:
+            self._repaint("background", lambda original: original)
+        if "grid" in switched or _floor_colors(scene) != _floor_colors(before):
             self._repaint("grid", self._floor)
+        for name in switched if self.fast else ():  # a matte needs the sky to show through
+            if (material := mujoco.mj_name2id(self.model, _MATERIAL, name)) >= 0:
+                self.model.mat_rgba[material, 3] = name not in scene.screen
 
     def _repaint(self, name: str, paint: Any) -> None:
         if (texture := mujoco.mj_name2id(self.model, _TEXTURE, name)) < 0:
@@ -59,17 +60,14 @@ class Renderer:
         texels = self.model.tex_data[start : start + height * width * 3].reshape(height, width, 3)
         if name not in self._originals:
             self._originals[name] = texels.copy()
-        texels[:] = paint(self._originals[name])
+        screen_color = _bytes(WHITE if self.fast else KEY_GREEN)
+        texels[:] = screen_color if name in self._scene.screen else paint(self._originals[name])
         with self.physics.contexts.gl.make_current() as gl:
             gl.call(mujoco.mjr_uploadTexture, self.model, self.physics.contexts.mujoco.ptr, texture)
 
-    def _backdrop(self, original: np.ndarray) -> np.ndarray:
-        """The starry wall that stands in for the sky behind manipulator and stacker."""
-        return _bytes(KEY_GREEN) if self._scene.green_sky else original
-
     def _sky(self, original: np.ndarray) -> np.ndarray:
-        if self._scene.green_sky or self._scene.sky == _PLAIN.sky:
-            return self._backdrop(original)
+        if self._scene.sky == _PLAIN.sky:
+            return original
         # The gradient runs from the sky's colour to black, so the original's blue tells how far along a texel is.
         palette = _bytes(np.outer(np.arange(256) / 255 / _PLAIN.sky[2], self._scene.sky).clip(0, 1))
         palette[255] = 255  # stars
@@ -84,7 +82,7 @@ class Renderer:
         texels[[0, -1]] = texels[:, [0, -1]] = _bytes(scene.floor_lines)
         return texels
 
-    def draw(self) -> np.ndarray:
+    def draw(self, background: np.ndarray | None = None) -> np.ndarray:
         mujoco.mjv_updateScene(
             self.model,
             self.physics.data.ptr,
@@ -95,6 +93,14 @@ class Renderer:
             self._drawn,
         )
         self._move_camera_and_lights()
+        if background is None:
+            return self._frame()
+        if self.fast:
+            return matte(self._frame(with_sky=False), self._frame(), background)
+        return green_screen(self._frame(), background)
+
+    def _frame(self, with_sky: bool = True) -> np.ndarray:
+        self._drawn.flags[mujoco.mjtRndFlag.mjRND_SKYBOX] = with_sky
         frame = np.empty((self.size, self.size, 3), np.uint8)
         with self.physics.contexts.gl.make_current() as gl:
             gl.call(self._render, frame, self.physics.contexts.mujoco.ptr)
@@ -128,6 +134,10 @@ class Renderer:
                 light.diffuse[:] *= scene.light
                 light.dir[:] += scene.light_tilt
                 light.dir[:] /= np.linalg.norm(light.dir)
+
+
+def _floor_colors(scene: Scene) -> tuple[Color, Color, Color]:
+    return scene.floor, scene.floor_squares, scene.floor_lines
 
 
 def _bytes(color: Any) -> np.ndarray:

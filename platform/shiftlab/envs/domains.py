@@ -1,11 +1,13 @@
 """From a domain's name to what it does to an episode, and to a statement of the data behind it."""
 
 import itertools
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from shiftlab.envs import filters, scenes
+from shiftlab.envs.backgrounds import synthetic_backgrounds
 from shiftlab.envs.engine import Domain, Filter
 from shiftlab.envs.media import fingerprint, list_media, read_clip
 from shiftlab.envs.official import DATA_SETS, official_colors
@@ -70,21 +72,17 @@ def _open_domain(settings: Settings, name: str) -> Domain:
     if name in _COLOR_SPREAD:
         return Domain(name, scene=lambda seed: scenes.fitted_colors(_COLOR_SPREAD[name], rng(seed)))
 
-    screen = scenes.GREEN_SKY if kind.endswith("_easy") else scenes.GREEN_SKY_AND_FLOOR
+    screen = scenes.SKY_SCREEN if kind.endswith("_easy") else scenes.SKY_AND_FLOOR_SCREEN
     if name in ("synthetic_easy", "synthetic_hard"):
-        return Domain(
-            name,
-            scene=lambda seed: screen,
-            filter=lambda seed: filters.green_screen(filters.synthetic_backgrounds(size, rng(seed))),
-        )
+        return Domain(name, scene=lambda seed: screen, backgrounds=lambda seed: synthetic_backgrounds(size, rng(seed)))
     if clips := background_files(name):
         length = DMC_EPISODE_FRAMES // settings.observation.action_repeat + 2
 
-        def video(seed: int) -> Filter:
+        def video(seed: int) -> Iterator[np.ndarray]:
             # Evaluation seeds are consecutive, so each episode shows the next clip.
-            return filters.green_screen(itertools.cycle(read_clip(clips[seed % len(clips)], size, length)))
+            return itertools.cycle(read_clip(clips[seed % len(clips)], size, length))
 
-        return Domain(name, scene=lambda seed: screen, filter=video)
+        return Domain(name, scene=lambda seed: screen, backgrounds=video)
     if is_plugin(name):
         start = load_plugin(name)
         return Domain(name, filter=lambda seed: _checked(name, start(rng(seed))))

@@ -1,8 +1,9 @@
 """What every simulator offers, and what a domain asks of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 from gymnasium.spaces import Space
@@ -15,12 +16,13 @@ Step = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # frames, rewards,
 
 @dataclass(frozen=True)
 class Domain:
-    """One look. `scene` and `filter` are called with each episode's seed."""
+    """One look. Its functions are called with each episode's seed."""
 
     name: str
     look: int | None = None
     all_levels: bool = False
     scene: Callable[[int], Scene] = lambda seed: Scene()
+    backgrounds: Callable[[int], Iterator[np.ndarray | None]] = lambda seed: repeat(None)  # for the scene's screen
     filter: Callable[[int], Filter] | None = None  # applied to each finished frame
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 Color = tuple[float, float, float]
-KEY_GREEN: Color = (0.2, 0.8, 0.2)
 
 
 @dataclass(frozen=True)
@@ -17,15 +16,15 @@ class Scene:
     floor_lines: Color = (0.2, 0.3, 0.4)
     body: Color = (0.7, 0.5, 0.3)
     sky: Color = (0.4, 0.6, 0.8)
-    green_sky: bool = False
+    screen: tuple[str, ...] = ()  # the textures that give way to a background picture
     roll: float = 0.0  # radians
     aim: tuple[float, float] = (0.0, 0.0)  # radians to the right and up
     light: Color = (1.0, 1.0, 1.0)  # gain per channel
     light_tilt: Color = (0.0, 0.0, 0.0)  # added to each lamp's direction
 
 
-GREEN_SKY = Scene(green_sky=True)
-GREEN_SKY_AND_FLOOR = Scene(KEY_GREEN, KEY_GREEN, KEY_GREEN, green_sky=True)
+SKY_SCREEN = Scene(screen=("skybox", "background"))  # a starry wall is manipulator's and stacker's sky
+SKY_AND_FLOOR_SCREEN = Scene(screen=(*SKY_SCREEN.screen, "grid"))
 
 
 def as_color(values: np.ndarray) -> Color:

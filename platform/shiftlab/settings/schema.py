@@ -26,7 +26,7 @@ class Observation:
     size: int = setting(84, "Side of the square picture that the network sees, in pixels.", ge=16, le=256)
     frame_stack: int = setting(3, "Frames in one observation.", ge=1, le=16)
     action_repeat: int = setting(4, "Frames for which each action is held.", ge=1, le=100)
-    render: Literal["full", "fast"] = setting("full", "dm_control: `fast` has no shadows or reflections.")
+    render: Literal["full", "fast"] = setting("full", "dm_control: `fast` has no shadows, reflections or green screen.")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,49 @@
+"""Moving backgrounds, and two ways to put one behind a dm_control task."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+from PIL import Image
+
+from shiftlab.envs.filters import REFERENCE_SIDE
+
+KEY_GREEN, WHITE = (0.2, 0.8, 0.2), (1.0, 1.0, 1.0)
+
+
+def is_key_green(frame: np.ndarray) -> np.ndarray:
+    """Hue 100–185°, saturation ≥ 80/255 and value ≥ 70/255, in whole numbers with no division."""
+    red, green, blue = np.ascontiguousarray(frame.transpose(2, 0, 1), np.int32)
+    value = np.maximum(green, blue)  # red is never the largest in this range of hues
+    chroma = value - np.minimum(red, blue)
+    from_100_degrees = 3 * (red - blue) <= green - blue
+    to_185_degrees = 12 * (blue - green) <= blue - red
+    return from_100_degrees & to_185_degrees & (red < green) & (value >= 70) & (255 * chroma >= 80 * value)
+
+
+def green_screen(on_green: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """The Generalization Benchmark's way. A limb one pixel wide turns green or vanishes."""
+    return np.where(is_key_green(on_green)[..., None], background, on_green)
+
+
+def matte(on_black: np.ndarray, on_white: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """Exact at any size: the two frames differ by how much of the background shows through each pixel."""
+    showing = (on_white.astype(np.float32) - on_black) / 255
+    return (on_black + showing * background).round().clip(0, 255).astype(np.uint8)
+
+
+def synthetic_backgrounds(size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Coloured clouds with detail at three scales, drifting over a canvas that wraps around."""
+    side = 2 * size
+    canvas = np.zeros((side, side, 3), np.float32) + rng.uniform(40, 215, 3).astype(np.float32)
+    for cells, amplitude in ((3, 90), (8, 60), (24, 45)):
+        knots = np.tile(rng.integers(256, size=(cells, cells, 3), dtype=np.uint8), (3, 3, 1))
+        middle = (cells, cells, 2 * cells, 2 * cells)
+        layer = Image.fromarray(knots).resize((side, side), Image.Resampling.BICUBIC, middle)
+        canvas += (np.asarray(layer, np.float32) / 127.5 - 1) * amplitude
+    tiled = np.tile(canvas.clip(0, 255).astype(np.uint8), (2, 2, 1))
+    direction = rng.uniform(0, 2 * np.pi)
+    velocity = rng.uniform(1, 3) * size / REFERENCE_SIDE * np.array([np.sin(direction), np.cos(direction)])
+    for step in itertools.count():
+        top, left = (velocity * step).astype(int) % side
+        yield tiled[top : top + size, left : left + size]
