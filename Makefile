@@ -5,7 +5,7 @@ PIP_FLAGS ?= --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 
-.PHONY: quickstart test benchmark setup lock
+.PHONY: quickstart test benchmark setup system-packages lock
 
 quickstart: setup
 	$(BIN)/shiftlab run tune_specs/quickstart.yaml --out results/quickstart $(ARGS)
@@ -23,9 +23,11 @@ benchmark: setup
 	$(BIN)/python -m benchmarks $(ARGS)
 
 setup: .venv/installed
-	scripts/system-packages.sh
 
-.venv/installed: requirements.lock setup.cfg
+system-packages:
+	PYTHON=$(PYTHON) scripts/system-packages.sh
+
+.venv/installed: requirements.lock setup.cfg | system-packages
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check $(PIP_FLAGS) -c requirements.lock -e '.[$(EXTRAS)]'
 	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps -c requirements.lock dm_control  # see setup.cfg

@@ -1,11 +1,13 @@
 #!/bin/sh
-# Installs the Debian packages for headless rendering and Procgen or, given `tests`, those that the tests drive.
+# Installs the Debian packages for venv, headless rendering and Procgen or, given `tests`, those that the tests drive.
 # Without permission, it prints the command and goes on.
 set -eu
 
 packages="libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libopengl0 libqt5core5a libqt5gui5"
 if [ "${1:-}" = tests ]; then
     packages="chromium fonts-dejavu-core texlive-latex-base texlive-latex-recommended strace"
+elif ! "${PYTHON:-python3}" -c "import ensurepip" 2> /dev/null; then
+    packages="$packages $("${PYTHON:-python3}" -c "import sys; print('python%d.%d-venv' % sys.version_info[:2])")"
 fi
 
 if ! command -v dpkg-query > /dev/null; then
