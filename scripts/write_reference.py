@@ -32,7 +32,7 @@ def choices(key: str) -> tuple[str, ...]:
 
 def defaults(key: str, preset: str) -> str:
     section = key.partition(".")[0]
-    families = list(COLUMNS.items())[section in ("ppo", "alignment") : 1 if section == "sac" else 2]
+    families = list(COLUMNS.items())[section in ("ppo", "alignment") : 1 if section in ("sac", "student") else 2]
     values = [preset_values(preset, env, algorithm, {}).get(key, FIELDS[key].default) for env, algorithm in families]
     return " / ".join(dict.fromkeys(map(shown, values)))
 

@@ -8,8 +8,10 @@ from ray.rllib.algorithms.algorithm import Algorithm
 
 import shiftlab
 from shiftlab.errors import InputError
-from shiftlab.rllib import DrQConfig, SVEAConfig, TargetBuffer, WAPPOConfig
+from shiftlab.rllib import DrQConfig, SECANTConfig, SVEAConfig, TargetBuffer, WAPPOConfig
+from shiftlab.rllib.checkpoint import Checkpoints
 from shiftlab.rllib.target_buffer import BufferPool
+from shiftlab.store.folder import Place
 from shiftlab.sweep.ray_session import local_ray
 from support.training import TINY_SAC
 
@@ -50,6 +52,28 @@ def test_a_checkpoint_goes_on_exactly(tmp_path):
     assert torch.equal(weights(original), weights(restored))
     original.stop()
     restored.stop()
+
+
+def test_a_student_resumes_exactly_and_a_larger_budget_gets_a_new_one(tmp_path):
+    def build(frames):
+        return SECANTConfig().environment("support.toys:sides").training(frames=frames, **TOY).build_algo()
+
+    straight, short, extended = build(80), build(40), build(80)
+    train_to(straight, 80)
+    short.pause_after_seconds = 1e-4
+    while not short.agent.student:
+        train_to(short, 40)
+    restored = Algorithm.from_checkpoint(short.save_to_path(tmp_path))
+    assert 0 < restored.agent.student.updates < 30
+    short.pause_after_seconds = float("inf")
+    assert train_to(short, 40)["done"] and train_to(restored, 40)["done"]
+    assert short.policy().to_bytes() == restored.policy().to_bytes()
+    Checkpoints(Place.of(tmp_path / "last"), short.agent.replay).save(short.training_state())
+    extended.restore_training_state(Checkpoints(Place.of(tmp_path / "last"), extended.agent.replay).load())
+    train_to(extended, 80)
+    torch.testing.assert_close(*(each.policy().pipeline.state_dict() for each in (straight, extended)), rtol=0, atol=0)
+    for algorithm in (straight, short, restored, extended):
+        algorithm.stop()
 
 
 def test_remote_runners_play_a_users_env_and_a_killed_one_comes_back():

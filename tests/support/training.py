@@ -38,15 +38,16 @@ def feed_of(observations):
     return lambda count, draw: observations[np.random.default_rng(draw).integers(len(observations), size=count)]
 
 
-def train(settings):
+def train(settings, **pictures):
     """The bare loop. Returns the policy and the agent."""
     sides = {"target": "target", "source": "train"} if settings.sees_target else {}
     feeds = {name: feed_of(gather_observations(settings, side)) for name, side in sides.items()}
     with PixelEnvs(settings, "train", settings.num_envs) as envs:
         collector = Collector(envs, range(settings.num_envs), settings.seed)
-        agent = agent_of(settings, collector.actions, **feeds)
+        agent = agent_of(settings, collector.actions, **feeds, **pictures)
         explore = exploring(agent.policy, settings.seed, meanwhile=agent.learn_ahead)
         while not (steps := agent.steps_wanted()) or agent.agent_steps < settings.agent_steps:
             act = collector.act_randomly if agent.acts_randomly else explore
             agent.learn(collector.collect(act, agent.agent_steps // settings.num_envs, steps) if steps else None)
-    return Policy.copy_of(settings, collector.actions, agent.scored_policy), agent
+    scored_settings, network = agent.to_score()
+    return Policy.copy_of(scored_settings, collector.actions, network), agent

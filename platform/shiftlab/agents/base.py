@@ -72,10 +72,13 @@ class Agent(ABC):
         return False
 
     def count_update(self) -> None:
-        """Averaging evens out the noise of a constant learning rate. It spans at most a tenth of the updates so far."""
         self.updates += 1
         if span := self.settings.policy_averaging:
-            follow(self.scored_policy, self.policy, 1 / max(min(span, self.updates / 10), 1))
+            follow(self.scored_policy, self.policy, averaging_rate(span, self.updates))
+
+    def to_score(self) -> tuple[Settings, nn.Module]:
+        """The network that is evaluated and saved, after the settings that build it."""
+        return self.settings, self.scored_policy
 
     def rng(self, stream: str) -> torch.Generator:
         return torch_rng(self.device, self.settings.seed, stream, self.updates)
@@ -116,6 +119,11 @@ class Agent(ABC):
         for name, optimizer in self.optimizers.items():
             optimizer.load_state_dict(state["optimizers"][name])
         self.agent_steps, self.updates, self._draws = state["agent_steps"], state["updates"], dict(state["draws"])
+
+
+def averaging_rate(span: int, updates: int) -> float:
+    """Averaging evens out the noise of a constant learning rate. It spans at most a tenth of the updates so far."""
+    return 1 / max(min(span, updates / 10), 1)
 
 
 @torch.no_grad()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from shiftlab.agents.ppo_networks import DomainCritic, PpoPolicy
 from shiftlab.agents.rollouts import Act
 from shiftlab.agents.sac import SacAgent
 from shiftlab.agents.sac_networks import SacCritics, SacPolicy
+from shiftlab.agents.secant import SecantAgent
 from shiftlab.augment.layout import to_device
 from shiftlab.seeding import derive_seed
 from shiftlab.settings.consistency import refuse_discrete
@@ -46,6 +48,14 @@ def build_policy(settings: Settings, actions: Actions) -> PolicyNetwork:
     return policy
 
 
+def build_student(settings: Settings, actions: Actions) -> SacPolicy:
+    assert settings.sac and settings.student
+    sac = replace(settings.sac, convolutions=settings.student.convolutions, pooling=settings.student.pooling)
+    student = build_policy(replace(settings, sac=sac), actions)
+    assert isinstance(student, SacPolicy)
+    return student
+
+
 def build_critics(settings: Settings, policy: PolicyNetwork, actions: Actions) -> nn.Module:
     with seeded_init(settings.seed, "critics"):
         if settings.sac and isinstance(policy, SacPolicy):
@@ -61,6 +71,8 @@ def build_agent(
     if isinstance(policy, PpoPolicy):
         return PpoAgent(settings, policy, critics, pictures)
     assert isinstance(critics, SacCritics)
+    if settings.student:
+        return SecantAgent(settings, policy, critics, actions.size, pictures, lambda: build_student(settings, actions))
     return SacAgent(settings, policy, critics, actions.size, pictures)
 
 

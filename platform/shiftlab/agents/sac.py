@@ -90,10 +90,11 @@ class SacAgent(Agent):
             rng = numpy_rng(self.settings.seed, "replay", self.updates)
             self.update(self.replay.sample(self.sac.batch_size, self.sac.n_step, self.sac.discount, rng))
 
+    def _draw_masks(self, settings: Settings, images: Tensor, update: int) -> Masks:
+        return draw_masks(settings, images, update, lambda: self.draw_pictures("target", len(images))[:, -3:])
+
     def update(self, batch: Batch) -> None:
-        masks = draw_masks(
-            self.settings, batch, self.updates, lambda: self.draw_pictures("target", len(batch.actions))[:, -3:]
-        )
+        masks = self._draw_masks(self.settings, batch.observations, self.updates)
         step = self._compiled_step if self.settings.resources.compile else self._step
         self.note(**step(self.rng("update"), batch, masks, self.updates % self.sac.actor_every == 0))
         self.count_update()

@@ -45,6 +45,9 @@ class Actor(nn.Module):
         mean, spread = self.head(self.projection(features)).chunk(2, dim=-1)
         return mean, LOG_STD_MIN + (LOG_STD_MAX - LOG_STD_MIN) / 2 * (spread.tanh() + 1)
 
+    def mean_action(self, projected: Tensor) -> Tensor:
+        return self.head(projected).chunk(2, dim=-1)[0].tanh()
+
     def sample(self, features: Tensor, generator: torch.Generator | None) -> tuple[Tensor, Tensor]:
         """a = tanh(u) with u ~ N(μ, σ), and log π(a) = log N(u) − Σ log(1 − a²)."""
         mean, log_std = self(features)
@@ -104,9 +107,9 @@ class SacPolicy(nn.Module):
 
     def forward(self, observations: Tensor, generator: torch.Generator | None = None) -> dict[str, Tensor]:
         """Sampled actions or, with no generator, the mean action."""
-        features = self._encode(observations)
-        actions = self.actor.sample(features, generator)[0] if generator else self.actor(features)[0].tanh()
-        return {"actions": actions}
+        if generator:
+            return {"actions": self.actor.sample(self._encode(observations), generator)[0]}
+        return {"actions": self.actor.mean_action(self.features(observations))}
 
 
 class SacCritics(nn.Module):

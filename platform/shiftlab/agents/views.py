@@ -44,10 +44,10 @@ def strong_view(name: str, images: Tensor, overlay: Tensor | None, generator: to
     return (random_overlay if name == "overlay" else moving_overlay)(images, overlay, generator)
 
 
-def draw_masks(settings: Settings, batch: Batch, update: int, target_pictures: Callable[[], Tensor] | None) -> Masks:
+def draw_masks(settings: Settings, images: Tensor, update: int, target_pictures: Callable[[], Tensor] | None) -> Masks:
     if (srm := settings.srm) is None:
         return None, None
-    like, rng = center_crop(batch.observations, settings.observation.size), numpy_rng(settings.seed, "srm", update)
+    like, rng = center_crop(images, settings.observation.size), numpy_rng(settings.seed, "srm", update)
 
     def draw() -> Mask | TensorMask | None:
         mask = draw_mask(srm, like, rng, target_pictures)

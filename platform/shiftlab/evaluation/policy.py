@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from shiftlab.agents.actions import Actions
-from shiftlab.agents.build import build_policy
+from shiftlab.agents.build import build_policy, build_student
 from shiftlab.agents.translator import Translator
 from shiftlab.envs.gymnasium_env import PixelEnv
 from shiftlab.envs.own import as_frame
@@ -30,7 +30,8 @@ class Pipeline(nn.Module):
 
     def __init__(self, settings: Settings, actions: Actions, translator: Translator | None) -> None:
         super().__init__()
-        self.network, self.translator, self.actions = build_policy(settings, actions), translator, actions
+        self.network = build_student(settings, actions) if settings.student else build_policy(settings, actions)
+        self.translator, self.actions = translator, actions
 
     def seen(self, observations: Tensor) -> Tensor:
         return observations if self.translator is None else self.translator(observations)

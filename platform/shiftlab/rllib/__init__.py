@@ -14,6 +14,7 @@ __all__ = [
     "RDRConfig",
     "SACConfig",
     "SADAConfig",
+    "SECANTConfig",
     "SVEAConfig",
     "TargetBuffer",
     "WAPPOConfig",

@@ -112,7 +112,8 @@ class PixelAlgorithm(Algorithm):
         frames, started = self.frames, time.perf_counter()
         result = super().step()
         seconds, diagnostics = time.perf_counter() - started, self.agent.diagnostics()
-        diagnostics["frames_per_second"] = (self.frames - frames) / seconds
+        if self.frames > frames:
+            diagnostics["frames_per_second"] = (self.frames - frames) / seconds
         if feeds := self.learner.feeds.values():
             diagnostics["target_wait_share"] = sum(feed.seconds_waited for feed in feeds) / seconds
             for feed in feeds:

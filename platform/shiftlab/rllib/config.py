@@ -19,7 +19,7 @@ from shiftlab.settings.typed_input import read_settings
 
 _KEYS = (
     *("algorithm", "preset", "frames", "warmup_steps", "num_envs", "policy_averaging", "train_domain", "precision"),
-    *("observation", "srm", "sac", "ppo", "alignment", "target", "looks", "procgen", "data", "eval"),
+    *("observation", "srm", "sac", "student", "ppo", "alignment", "target", "looks", "procgen", "data", "eval"),
 )
 _RLLIB_KEYS = ("lr", "gamma", "train_batch_size_per_learner")  # RLlib's own names for three of the families' settings
 
@@ -139,6 +139,10 @@ class SVEAConfig(PixelConfig):
 
 class SADAConfig(PixelConfig):
     method = "sada"
+
+
+class SECANTConfig(PixelConfig):
+    method = "secant"
 
 
 class PPOConfig(PixelConfig):

@@ -46,7 +46,8 @@ class PixelLearner(TorchLearner):
 
     def policy(self) -> Policy:
         """A frozen copy."""
-        return Policy.copy_of(self.agent.settings, self.module[DEFAULT_MODULE_ID].actions, self.agent.scored_policy)
+        settings, network = self.agent.to_score()
+        return Policy.copy_of(settings, self.module[DEFAULT_MODULE_ID].actions, network)
 
     def compute_loss_for_module(self, **_: Any) -> Any:
         raise TypeError("Shiftlab's learners take experience through `learn`, not `update`.")

@@ -5,7 +5,7 @@ from typing import Any
 from shiftlab.errors import InputError
 from shiftlab.frequencies import bin_distances, ring_bins
 from shiftlab.settings.catalog import env_kind, expand_looks
-from shiftlab.settings.schema import Settings, Srm, bounds
+from shiftlab.settings.schema import Convolutions, Settings, Srm, bounds
 
 MAX_PROCGEN_LOOKS = 32  # each is a process
 
@@ -83,8 +83,14 @@ def _check_network(settings: Settings) -> None:
         if not all(0 < filters <= 4096 for filters in settings.ppo.stages):
             raise InputError(f"ppo.stages: {settings.ppo.stages} must each be between 1 and 4096.")
         return
-    side, key = settings.observation.size, f"{'sac' if settings.sac else 'ppo'}.convolutions"
-    for layer in family.convolutions:
+    _check_convolutions(f"{'sac' if settings.sac else 'ppo'}.convolutions", family.convolutions, settings)
+    if settings.student:
+        _check_convolutions("student.convolutions", settings.student.convolutions, settings)
+
+
+def _check_convolutions(key: str, convolutions: Convolutions, settings: Settings) -> None:
+    side = settings.observation.size
+    for layer in convolutions:
         if not all(0 < number <= 4096 for number in layer):
             raise InputError(f"{key}: {list(layer)} must hold numbers between 1 and 4096.")
         if (side := (side - layer[1]) // layer[2] + 1) < 1:

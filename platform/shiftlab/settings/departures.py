@@ -14,6 +14,7 @@ _COMPARED = (
     "policy_averaging",
     "observation.",
     "sac.",
+    "student.",
     "ppo.",
     "alignment.",
     "srm.",

@@ -34,6 +34,8 @@ _LAPTOP_SAC = {
     "sac.target_encoder": False,
     "sac.target_rate": 0.3,
     "sac.encoder_target_rate": 0.3,
+    "student.convolutions": ((32, 4, 2), (64, 3, 2)),
+    "student.pooling": 7,
     **_LAPTOP_EVALUATION,
 }
 

@@ -30,6 +30,7 @@ def resolve(given: dict[str, Any], folder: Path | None = None) -> Settings:
     present = {
         "srm": values.pop("srm", any(key.startswith("srm.") for key in given)),
         "sac": algorithm not in ON_POLICY,
+        "student": algorithm == "secant",
         "ppo": algorithm in ON_POLICY,
         "alignment": algorithm in ("rdr", "wappo"),
         "procgen": kind == "procgen",

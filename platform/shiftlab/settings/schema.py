@@ -6,15 +6,16 @@ Standard library only, so that `agents` can use these on a bare machine. pydanti
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-AlgorithmName = Literal["sac", "rad", "drq", "svea", "sada", "ppo", "rdr", "wappo"]
+AlgorithmName = Literal["sac", "rad", "drq", "svea", "sada", "secant", "ppo", "rdr", "wappo"]
 Strategy = Literal["erase", "noise", "swap"]
 Radius = float | tuple[float, float]
 Pixels = Literal["raw", "centered", "rows"]
 Convolutions = tuple[tuple[int, int, int], ...]
 
 ON_POLICY = ("ppo", "rdr", "wappo")
-WITH_STRONG_VIEW = ("svea", "sada")
+WITH_STRONG_VIEW = ("svea", "sada", "secant")
 OVERLAYS = ("overlay", "moving_overlay", "mixed")  # the strong views that need pictures
+_ELEVEN_LAYERS = ((32, 3, 2), *[(32, 3, 1)] * 10)
 
 
 def setting(default: Any, description: str, **limits: float) -> Any:
@@ -45,7 +46,7 @@ class Srm:
 @dataclass(frozen=True)
 class Sac:
     convolutions: Convolutions = setting(
-        ((32, 3, 2), *[(32, 3, 1)] * 10), "[filters, kernel, stride] per unpadded layer.", min_length=1, max_length=64
+        _ELEVEN_LAYERS, "[filters, kernel, stride] per unpadded layer.", min_length=1, max_length=64
     )
     projection: int = setting(100, "Width of the actor's and the critic's projection.", ge=2, le=8192)
     hidden: int = setting(1024, "Width of the heads' two hidden layers.", ge=2, le=8192)
@@ -68,8 +69,15 @@ class Sac:
     encoder_target_rate: float = setting(0.05, "Polyak rate of the encoder and its projection.", gt=0, le=1)
     target_encoder: bool = setting(True, "If false, the target reuses the online convolutions, saving a pass.")
     padding: int = setting(4, "Largest shift in pixels. `rad` renders 4·padding pixels more and crops.", ge=0, le=32)
-    strong: str = setting("conv", "`svea` and `sada`: conv, overlay, moving_overlay, mixed or module:function.")
+    strong: str = setting("conv", "The strong view: conv, overlay, moving_overlay, mixed or module:function.")
     replay_size: int | None = setting(None, "Agent steps kept; by default all of the run.", ge=100)
+
+
+@dataclass(frozen=True)
+class Student:
+    convolutions: Convolutions = setting(_ELEVEN_LAYERS, "`secant`: as for sac.", min_length=1, max_length=64)
+    pooling: int = setting(0, "As for sac.", ge=0, le=256)
+    updates_per_step: float = setting(0.75, "Its updates, at the end, per agent step of the budget.", gt=0, le=100)
 
 
 @dataclass(frozen=True)
@@ -181,6 +189,7 @@ class Settings:
     observation: Observation = Observation()
     srm: Srm | None = None
     sac: Sac | None = None
+    student: Student | None = None
     ppo: Ppo | None = None
     alignment: Alignment | None = None
     target: Target = Target()
