@@ -9,7 +9,7 @@ from support.training import TINY_SAC, settings_of, train
 
 
 def toy(algorithm, **given):
-    sac = TINY_SAC | {"discount": 0.3, "padding": 1, "temperature": 0.05, "learning_rate": 3e-3}
+    sac = TINY_SAC | {"strong": "conv", "discount": 0.3, "padding": 1, "temperature": 0.05, "learning_rate": 3e-3}
     base = {"env": "support.toys:sides", "frames": 250, "warmup_steps": 100, "precision": "fp32", "sac": sac}
     return settings_of(algorithm=algorithm, observation={"size": 16, "frame_stack": 1}, **base | given)
 

@@ -79,6 +79,8 @@ def preset_values(preset: str, env: str, algorithm: str, given: dict[str, Any]) 
     values: dict[str, Any] = {"observation.action_repeat": 1}
     if kind == "dmc":
         values["observation.action_repeat"] = _ACTION_REPEAT.get(env[4:].split("-")[0], 4)
+    if algorithm == "secant":
+        values["sac.strong"] = "moving_overlay"
     if algorithm not in ON_POLICY:
         if preset == "laptop":
             values |= _LAPTOP_SAC

@@ -69,7 +69,7 @@ class Sac:
     encoder_target_rate: float = setting(0.05, "Polyak rate of the encoder and its projection.", gt=0, le=1)
     target_encoder: bool = setting(True, "If false, the target reuses the online convolutions, saving a pass.")
     padding: int = setting(4, "Largest shift in pixels. `rad` renders 4·padding pixels more and crops.", ge=0, le=32)
-    strong: str = setting("conv", "The strong view: conv, overlay, moving_overlay, mixed or module:function.")
+    strong: str = setting("conv", "conv, overlay, moving_overlay (`secant`'s default), mixed or module:function.")
     replay_size: int | None = setting(None, "Agent steps kept; by default all of the run.", ge=100)
 
 
