@@ -65,12 +65,12 @@ def test_folders_merge_only_where_trials_differ_in_nothing_but_the_seed(tmp_path
 
 
 @pytest.mark.parametrize(
-    "validation, chosen, basis", [("color_easy", 0.1, "validation domain"), (None, 0.2, "TEST DATA")]
+    "validation, chosen, basis", [("color_easy", 0.1, "validation domain"), (None, 0.3, "training return")]
 )
-def test_the_best_cell_is_chosen_on_validation_or_marked(tmp_path, validation, chosen, basis):
+def test_the_best_cell_is_chosen_on_validation_or_training_but_never_on_test(tmp_path, validation, chosen, basis):
     folder = Folder(tmp_path)
-    for r1, easy, hard in ((0.1, 700, 200), (0.2, 600, 600)):
-        returns = {"train": [800], "color_easy": [easy], "color_hard": [hard]}
+    for r1, train, easy, hard in ((0.1, 800, 700, 200), (0.2, 800, 600, 600), (0.3, 850, 500, 300)):
+        returns = {"train": [train], "color_easy": [easy], "color_hard": [hard]}
         folder.add("a", returns, {"srm.r1": r1}, **{"eval.validation": validation})
     ((group, how),) = Comparison([folder.sweep]).featured.items()
     assert group.cell == {"srm.r1": chosen} and basis in how

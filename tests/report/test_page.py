@@ -25,7 +25,8 @@ def report(tmp_path_factory):
         for arm in AWKWARD:
             folder.add(arm, {"train": rng.normal(800, 30, 5), "color_hard": rng.normal(300, 30, 5)}, env=env)
         for r1, r2 in ((0.1, 0.3), (0.1, 0.5), (0.2, 0.3)):
-            returns = {"train": rng.normal(800, 30, 5), "color_hard": rng.normal(2000 * r1 + 300, 30, 5)}
+            train = rng.normal(1000 * r1 + 700, 30, 5)
+            returns = {"train": train, "color_hard": rng.normal(2000 * r1 + 300, 30, 5)}
             folder.add("srm", returns, {"srm.r1": r1, "srm.r2": r2}, env=env, curve=2)
     shiftlab("report", path)
     return path / "report"
@@ -37,7 +38,7 @@ def test_the_page_opens_alone_and_leads_with_the_finding(report, tmp_path):
     seen = json.loads(html.unescape(re.search('data-seen="([^"]*)"', dom)[1]))
     assert "made-up" in seen["title"] and all(arm in seen["text"] for arm in AWKWARD)
     finding = seen["text"].split("\n")[1]
-    assert "srm r1=0.2 r2=0.3" in finding and "TEST DATA" in finding and "Supported as better" in finding
+    assert "srm r1=0.2 r2=0.3 (best of 3 cells, chosen on training" in finding and "Supported as better" in finding
     assert len(seen["widths"]) > 10 and all(seen["widths"]) and not seen["fetched"] and not seen["overflow"]
     assert seen["dots"] == 2 * 7 * 5 and "Mask radii" in seen["text"] and "Test IQM" in seen["text"]
 

@@ -1,4 +1,4 @@
-"""The strong augmentations of SVEA and SADA. Each treats all RGB frames of a stack alike."""
+"""The strong augmentations of SVEA, SADA and SECANT. Each treats all RGB frames of a stack alike."""
 
 import torch
 import torch.nn.functional as F

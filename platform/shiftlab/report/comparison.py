@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import nan
-from statistics import fmean
 
 import numpy as np
 
@@ -135,12 +134,12 @@ class Comparison:
     def _choose(self, groups: list[Group]) -> tuple[Group, str]:
         if len(scored := [group for group in groups if group.finished]) <= 1:
             return (scored or groups)[0], ""
-        shared = [d for d in scored[0].domains if all(d in self.rows[g] and self.rows[g][d].runs for g in scored)]
-        if (validation := scored[0].settings.eval.validation) in shared:
-            domains, basis = [str(validation)], f"the validation domain {validation}"
-        else:
-            domains, basis = shared[1:] or ["train"], "TEST DATA, which flatters it" if shared[1:] else "train"
-        best = max(scored, key=lambda group: fmean(self.rows[group][domain].test.mean for domain in domains))
+        # Never by a test domain, whose return would then flatter the winner.
+        domain = scored[0].settings.eval.validation or "train"
+        if not all(domain in self.rows[group] and self.rows[group][domain].runs for group in scored):
+            domain = "train"
+        best = max(scored, key=lambda group: self.rows[group][domain].test.mean)
+        basis = "training return, with no eval.validation" if domain == "train" else f"the validation domain {domain}"
         return best, f"best of {len(scored)} cells, chosen on {basis}"
 
     def ranking(self, task: str, column: str) -> list[Row]:
