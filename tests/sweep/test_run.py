@@ -9,6 +9,7 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
+from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from shiftlab import load_policy
@@ -121,9 +122,9 @@ def test_failures_stay_small(spec, tmp_path):
 
 
 def test_eval_adds_each_domain_once(out):
-    assert "Scored 2 policies" in shiftlab("eval", out, "--domain", "Noise", "--domain", "own_domain:smudge")
+    assert "newly scored: 2" in shiftlab("eval", out, "--domain", "Noise", "--domain", "own_domain:smudge")
     once = (out / "report/episodes.csv").read_text()
-    assert "Scored 0 policies" in shiftlab("eval", out, "--domain", "noise:0.50")
+    assert "newly scored: 0" in shiftlab("eval", out, "--domain", "noise:0.50")
     assert (out / "report/episodes.csv").read_text() == once and once.count("noise:0.5") == 2 * 10
     assert "Did you mean 'noise'" in shiftlab("eval", out, "--domain", "niose", status=2)
 
@@ -142,6 +143,16 @@ def test_adapt_recovers_the_return_and_is_exported_with_the_policy(out):
         observations = np.stack([env.reset()[0] for _ in range(5)])
     (actions,) = onnxruntime.InferenceSession(out / "policy.onnx").run(None, {"observations": observations})
     np.testing.assert_allclose(actions, policy(observations), atol=1e-3)
+
+
+def test_photos_are_shown_by_their_folders_name_unless_it_is_taken(out, tmp_path):
+    shutil.rmtree(next(out.glob("trials/gains*")))
+    for room in ("hall", "lab"):
+        (tmp_path / room / "photos").mkdir(parents=True)
+        Image.new("RGB", (16, 16), (len(room), 0, 0)).save(tmp_path / room / "photos/one.png")
+        shiftlab("adapt", out, "--target", tmp_path / room / "photos")
+    cells = {trial.cell.get("adapted_to") for trial in Sweep.read(Place.of(out)).trials()}
+    assert cells == {None, "photos", str(tmp_path / "lab/photos")}
 
 
 def test_plan_prints_resolved_settings(spec):

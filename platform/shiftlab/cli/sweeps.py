@@ -107,7 +107,7 @@ def evaluate(
     from shiftlab.sweep.rescoring import evaluate_sweep
 
     sweep = Sweep.read(Place.of(results))
-    say(f"Scored {evaluate_sweep(sweep, domain or [], episodes)} policies anew.")
+    say(f"Policies newly scored: {evaluate_sweep(sweep, domain or [], episodes)}")
     publish([sweep.place])
 
 
@@ -123,7 +123,7 @@ def adapt(
     from shiftlab.sweep.rescoring import adapt_sweep
 
     sweep = Sweep.read(Place.of(results))
-    say(f"Adapted {adapt_sweep(sweep, target, domain or [])} policies anew.")
+    say(f"Policies newly adapted: {adapt_sweep(sweep, target, domain or [])}")
     publish([sweep.place])
 
 

@@ -52,8 +52,9 @@ def score_trials(jobs: Sequence[tuple[Trial, Sequence[str]]], episodes: int = 0)
 
 def adapt_sweep(sweep: Sweep, target: str, names: Sequence[str]) -> int:
     """`target` is a domain, or a path to pictures. Returns how many policies were fitted."""
-    jobs, scored = [], []
-    for parent in finished_trials(sweep):
+    jobs, scored, trials = [], [], finished_trials(sweep)
+    earlier = {trial.cell["adapted_to"]: trial.adapted_to for trial in trials if trial.adapted_to}
+    for parent in trials:
         if parent.adapted_to:
             continue
         pictures = Path(target).expanduser()
@@ -66,7 +67,9 @@ def adapt_sweep(sweep: Sweep, target: str, names: Sequence[str]) -> int:
             seen = Target(parent.settings.target.domain if look == "target" else look, size=ADAPTATION_PICTURES)
         settings = replace(parent.settings, target=seen)
         data = parent.training_data | {"adaptation": describe_target(settings)}
-        adapted = replace(parent, arm=f"{parent.arm}+adapt", cell=parent.cell | {"adapted_to": look}, adapted_to=look)
+        # Tables show a folder by its name alone, unless another has taken that name.
+        name = Path(look).name if earlier.get(Path(look).name, look) == look else look
+        adapted = replace(parent, arm=f"{parent.arm}+adapt", cell=parent.cell | {"adapted_to": name}, adapted_to=look)
         home = sweep.place / "trials" / file_name(adapted.label, f"{parent.place.name} {look}")
         if (old := Trial.read(home)) and old.training_data != data:
             raise InputError(f"{old.label!r} was fitted to other pictures than {look} now holds. Copy them elsewhere.")
