@@ -1,7 +1,6 @@
 # The SRM paper's comparison at laptop size. With the official clips at hand, add: shiftlab eval DIR --domain video_hard
 name: srm-laptop
 env: dmc/cartpole-swingup
-frames: 96k
 seeds: [0, 1, 2, 3, 4]
 eval: {domains: [color_hard, synthetic_hard], curve_episodes: 1}
 arms:
