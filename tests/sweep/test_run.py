@@ -86,7 +86,7 @@ def test_a_finished_sweep_trains_nothing_and_more_frames_go_on_from_it(spec, out
     before, old = policy_files(out), records(out)
     assert "2 of them are done already" in shiftlab("run", spec, "--out", out)
     assert policy_files(out) == before
-    shiftlab("run", spec, "arms=drq", "frames=400", "seeds=[0,1]", "resources.cpus=2", "--out", out)
+    shiftlab("run", spec, "arms=drq", "frames=400", "seeds=[0,1]", "checkpoint.every_seconds=60", "--out", out)
     new = records(out)
     assert all(scores in new[label] for label in old for scores in old[label])
     assert [new[f"drq seed={seed}"][-1].updates for seed in (0, 1)] == [400, 400]

@@ -128,8 +128,8 @@ def difference_table(comparison: Comparison) -> Table:
         range(4, 7),
         [
             "Differences are paired by seed, and ± is the half-width of an uncorrected 95% t interval. One is "
-            f"supported if its p is below 0.05 after Holm's correction over all {len(comparison.differences)} "
-            "comparisons here. 'Not supported' does not mean equal.",
+            "supported if its p is below 0.05 after Holm's correction over this report's comparisons "
+            f"({len(comparison.differences)}). 'Not supported' does not mean equal.",
             *[SAW_TARGET] * any(group.saw_target for group in comparison.groups),
         ],
     )

@@ -37,18 +37,20 @@ def _activation_floats(settings: Settings) -> int:
     return total
 
 
+def batch_size(settings: Settings) -> int:
+    if settings.ppo:
+        return settings.num_envs * settings.ppo.rollout_steps // settings.ppo.minibatches
+    assert settings.sac
+    return settings.sac.batch_size
+
+
 def memory_bytes(settings: Settings) -> int:
     """A rough upper figure for one trial."""
     observation = settings.observation_shape[0] * settings.render_size**2
-    if settings.ppo:
-        rollout = settings.num_envs * settings.ppo.rollout_steps
-        stored, batch = rollout * observation, rollout // settings.ppo.minibatches
-    else:
-        assert settings.sac
-        stored, batch = replay_bytes(settings), settings.sac.batch_size
+    stored = settings.num_envs * settings.ppo.rollout_steps * observation if settings.ppo else replay_bytes(settings)
     target = settings.target.size * observation if settings.sees_target else 0
     processes = 1 + settings.resources.runners
-    return processes * PROCESS_BYTES + stored + target + 2 * 4 * batch * _activation_floats(settings)
+    return processes * PROCESS_BYTES + stored + target + 2 * 4 * batch_size(settings) * _activation_floats(settings)
 
 
 def disk_bytes(settings: Settings) -> int:

@@ -154,7 +154,7 @@ class Evaluation:
 
 @dataclass(frozen=True)
 class Resources:
-    cpus: int | None = setting(None, "Cores, and so threads, per trial; by default an even share of 1 to 8.", ge=1)
+    cpus: int | None = setting(None, "Cores, and so threads, per trial; by default 1 to 8, as the batch needs.", ge=1)
     gpus: float = setting(0.0, "Share of one GPU per trial: 0.25 puts four trials on a card.", ge=0, le=1)
     runners: int = setting(0, "Remote env runners, with one more core each; 0 steps envs in the learner.", ge=0)
     compile: bool = setting(False, "SAC family: run each update as one compiled graph. Meant for GPUs.")

@@ -8,12 +8,14 @@ from pathlib import Path
 import psutil
 
 from shiftlab.errors import InputError
-from shiftlab.settings.footprint import disk_bytes, memory_bytes
+from shiftlab.settings.footprint import batch_size, disk_bytes, memory_bytes
 from shiftlab.settings.schema import Settings
 from shiftlab.store.folder import Place
 from shiftlab.store.records import Trial
 
 MAX_DEFAULT_CPUS = 8  # batches are too small to keep more busy
+# With less of a batch each, threads gain nothing, and beside one busy program they mostly wait for each other.
+MIN_PIXELS_PER_THREAD = 100_000
 
 
 def usable_cores() -> int:
@@ -36,7 +38,8 @@ def gib(count: float) -> str:
 
 
 def with_default_cpus(settings: Settings, cores: int, trials: int) -> Settings:
-    share = min(max(cores // trials - settings.resources.runners, 1), MAX_DEFAULT_CPUS)
+    useful = batch_size(settings) * settings.observation.size**2 // MIN_PIXELS_PER_THREAD
+    share = max(min(cores // trials - settings.resources.runners, useful, MAX_DEFAULT_CPUS), 1)
     return replace(settings, resources=replace(settings.resources, cpus=settings.resources.cpus or share))
 
 
