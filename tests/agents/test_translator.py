@@ -3,7 +3,7 @@ import pytest
 import torch
 from scipy import stats
 
-from shiftlab.agents.translator import fit_translator, sorted_distance
+from shiftlab.agents.translator import color_rarity, fit_translator, sorted_distance
 from shiftlab.evaluation.paired_frames import paired_frames
 from support.training import settings_of
 
@@ -17,6 +17,11 @@ def test_sorted_distance_is_scipys_wasserstein():
 def test_weights_follow_their_targets_through_the_sort():
     source, target, weights = torch.tensor([[0.0, 10], [17, 1], [1, 0]])
     assert sorted_distance(source, target, weights) == 3.5
+
+
+def test_a_colour_nine_times_as_rare_weighs_more():
+    black, *_, white = color_rarity(torch.tensor([[0, 0, 0]] * 9 + [[255, 255, 255]], dtype=torch.uint8))
+    assert white / black == pytest.approx(9**0.7, rel=1e-3)
 
 
 def test_a_thin_limb_is_recoloured_and_not_painted_out():

@@ -50,7 +50,7 @@ def fit_translator(source: Tensor, target: Tensor, seed: int) -> Translator:
     # Half of the draws go to where the task happens, since most of a picture never changes.
     motion = source.float().std(0).mean(-1) + 1e-3
     interest = motion / motion.mean() + 1
-    rarity = _rarity(target)
+    rarity = color_rarity(target)
     optimizer = torch.optim.Adam(translator.parameters(), RATE, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, STEPS)
     for step in range(STEPS):
@@ -86,6 +86,7 @@ def _color_bin(colors: Tensor) -> Tensor:
     return 256 * red + 16 * green + blue
 
 
-def _rarity(frames: Tensor) -> Tensor:
+def color_rarity(frames: Tensor) -> Tensor:
+    """A weight for each of 16³ bins of colour."""
     counts = _color_bin(frames).flatten().bincount(minlength=16**3)
     return (counts / counts.sum() + 5e-5) ** -0.7
