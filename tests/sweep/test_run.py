@@ -16,6 +16,7 @@ from shiftlab import load_policy
 from shiftlab.store.folder import Place
 from shiftlab.store.lock import sole_driver
 from shiftlab.store.records import Sweep
+from shiftlab.sweep.capacity import usable_cores
 from support.command import Mark, shiftlab
 from support.faults import records
 
@@ -86,7 +87,8 @@ def test_a_finished_sweep_trains_nothing_and_more_frames_go_on_from_it(spec, out
     before, old = policy_files(out), records(out)
     assert "2 of them are done already" in shiftlab("run", spec, "--out", out)
     assert policy_files(out) == before
-    shiftlab("run", spec, "arms=drq", "frames=400", "seeds=[0,1]", "checkpoint.every_seconds=60", "--out", out)
+    more_cores = f"resources.cpus={min(usable_cores(), 2)}"
+    shiftlab("run", spec, "arms=drq", "frames=400", "seeds=[0,1]", more_cores, "--out", out)
     new = records(out)
     assert all(scores in new[label] for label in old for scores in old[label])
     assert [new[f"drq seed={seed}"][-1].updates for seed in (0, 1)] == [400, 400]

@@ -9,6 +9,7 @@ import ray
 
 from shiftlab.rllib.target_buffer import TargetBuffer, buffer_arguments
 from shiftlab.seeding import derive_seed
+from shiftlab.settings.footprint import batch_size
 from shiftlab.settings.schema import Settings
 
 _FETCH_BYTES = 8 * 2**20  # many batches per call, so that the calls cost next to nothing
@@ -68,9 +69,8 @@ class BufferFeed:
 
 
 def _largest_batch(settings: Settings) -> int:
+    minibatch = batch_size(settings)
     if settings.sac:
-        return settings.sac.batch_size
-    assert settings.ppo
-    minibatch = -(-settings.num_envs * settings.ppo.rollout_steps // settings.ppo.minibatches)
+        return minibatch
     aligned = (settings.alignment.batch_size or minibatch) if settings.alignment else 0
     return max(aligned, minibatch if settings.srm and settings.srm.swap_from == "target" else 0)

@@ -38,8 +38,9 @@ def _activation_floats(settings: Settings) -> int:
 
 
 def batch_size(settings: Settings) -> int:
+    """Samples in an update's largest batch."""
     if settings.ppo:
-        return settings.num_envs * settings.ppo.rollout_steps // settings.ppo.minibatches
+        return -(-settings.num_envs * settings.ppo.rollout_steps // settings.ppo.minibatches)
     assert settings.sac
     return settings.sac.batch_size
 
