@@ -4,7 +4,7 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from shiftlab.evaluation.episodes import animation
+from shiftlab.evaluation.scoring import animation
 from shiftlab.store.folder import Place
 from shiftlab.store.records import RANDOM_POLICY, Progress, Scores, Sweep, Trial, file_name, write_record
 from support.training import settings_of

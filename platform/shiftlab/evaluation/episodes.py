@@ -1,21 +1,16 @@
 """Paired evaluation: a fixed list of episodes, played to their ends in batches."""
 
-import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
 
-from shiftlab.agents.actions import Actions
 from shiftlab.agents.hardware import torch_rng
-from shiftlab.envs.domains import describe_domain
 from shiftlab.envs.pixel_envs import PixelEnvs
 from shiftlab.evaluation.policy import Policy
-from shiftlab.seeding import evaluation_episode_seeds, numpy_rng
+from shiftlab.seeding import evaluation_episode_seeds
 from shiftlab.settings.catalog import env_kind
 from shiftlab.settings.schema import Settings
-from shiftlab.store.records import RANDOM_POLICY, Scores, Trial, write_record
 
 _LANES = {"dmc": 5, "procgen": 64, "visual-cartpole": 64, "own": 8}  # a dm_control lane holds a renderer
 CLIP_STEPS = 125
@@ -27,6 +22,7 @@ class Played:
     returns: list[float]
     opening: np.ndarray  # the first episode's first observations
     samples: np.ndarray  # observations from across the first batch of episodes
+    clips: Sequence[int] = ()  # the number of the background clip that each episode showed, if any
 
 
 def evaluation_envs(settings: Settings, episodes: int) -> PixelEnvs:
@@ -66,30 +62,3 @@ def play_domains(policy: Policy, domains: Iterable[str], episodes: int) -> Itera
             generator = torch_rng(device, settings.seed, "evaluation actions") if settings.ppo else None
             seeds = evaluation_episode_seeds(settings.seed, episodes)
             yield domain, play(envs, lambda observations, g=generator: policy.act(observations, g), seeds)  # type: ignore[misc]
-
-
-def record_scores(trial: Trial, policy: Policy, domains: list[str], episodes: int, frames: int, updates: int) -> None:
-    if not domains:
-        return
-    for domain, played in play_domains(policy, domains, episodes):
-        if frames == trial.final_frames:
-            trial.media(domain, ".webp").write(animation(played.opening[:, -3:].transpose(0, 2, 3, 1)))
-            np.save(features := io.BytesIO(), policy.features(played.samples).astype(np.float16))
-            trial.media(domain, ".npy").write(features.getvalue())
-        trial.save_scores(Scores(domain, describe_domain(policy.settings, domain), frames, updates, played.returns))
-
-
-def record_random_policy(trial: Trial, episodes: int) -> None:
-    """The floor for "share of return kept". It never looks, so one domain serves for all."""
-    rng = numpy_rng(trial.seed, "random policy")
-    with evaluation_envs(trial.settings, episodes) as envs:
-        actions = Actions.of(envs.action_space)
-        seeds = evaluation_episode_seeds(trial.seed, episodes)
-        played = play(envs, lambda observations: actions.to_env(actions.uniform(len(observations), rng)), seeds)
-    write_record(trial.place / RANDOM_POLICY, {"returns": played.returns})
-
-
-def animation(frames: np.ndarray) -> bytes:
-    first, *rest = map(Image.fromarray, frames)
-    first.save(content := io.BytesIO(), "WEBP", save_all=True, append_images=rest, duration=60, lossless=True, method=0)
-    return content.getvalue()

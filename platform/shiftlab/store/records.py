@@ -56,6 +56,7 @@ class Scores:
     frames: int
     updates: int
     returns: list[float]
+    clips: list[int] = field(default_factory=list)  # the number of each episode's background clip, if any
 
 
 @dataclass

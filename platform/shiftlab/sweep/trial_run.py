@@ -9,8 +9,7 @@ from typing import Any
 import torch
 
 from shiftlab.errors import InputError
-from shiftlab.evaluation.episodes import record_scores
-from shiftlab.evaluation.scoring import complete_scores
+from shiftlab.evaluation.scoring import complete_scores, record_scores
 from shiftlab.evaluation.unlabelled import describe_training_data
 from shiftlab.rllib.checkpoint import Checkpoints
 from shiftlab.rllib.config import PixelConfig
