@@ -1,49 +1,81 @@
-"""Users' photos, clips and array files, as uint8 frames (size, size, 3)."""
+"""Users' photos, clips and array files: finding them, naming them by content, and reading them as uint8 frames."""
 
 import hashlib
 import itertools
 import os
+import re
+import struct
 import zipfile
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
+from shiftlab.envs import stills, videos
 from shiftlab.errors import InputError
 
 PHOTOS = {".jpg", ".jpeg", ".png", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".heic", ".heif", ".avif"}
 VIDEOS = {".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".3gp"}
 ARRAYS = {".npy", ".npz"}
 MAX_FILES = 200_000
-MAX_VIDEO_FRAMES = 500_000  # over four hours at 30 a second
-MAX_ARRAY_BYTES = 16 * 2**30
+FAINTEST_FEATURE = 8  # of 255: a smaller contrast is what compression or a covered lens leaves in a blank picture
+
+# What the libraries raise for a damaged file. Pillow raises the last four for a damaged later page.
+_DAMAGE = (
+    *(OSError, ValueError, EOFError, Image.DecompressionBombError, zipfile.BadZipFile, zlib.error),
+    *(SyntaxError, TypeError, IndexError, struct.error),
+)
 
 
 def list_media(path: Path) -> list[Path]:
     """The file itself, or a folder's media at any depth in order of name. Hidden and other files are passed over."""
     if not path.exists():
         raise InputError(f"{path} does not exist.")
-    found = [] if path.is_dir() else [path]
-    for seen, file in enumerate(_visible_files(path)):
-        if seen == MAX_FILES:
-            raise InputError(f"{path} holds more than {MAX_FILES:,} files. Name a smaller folder.")
-        found.append(file)
-    if not (media := sorted(file for file in found if file.suffix.lower() in PHOTOS | VIDEOS | ARRAYS)):
-        raise InputError(f"{path} holds no photo, video or array ({', '.join(sorted(PHOTOS | VIDEOS | ARRAYS))}).")
+    found = list(itertools.islice(_visible_files(path), MAX_FILES + 1)) if path.is_dir() else [path]
+    if len(found) > MAX_FILES:
+        raise InputError(f"{path} holds more than {MAX_FILES:,} files. Name a smaller folder.")
+    suffixes = PHOTOS | VIDEOS | ARRAYS
+    media = sorted(file for file in found if file.suffix.lower() in suffixes)
+    if not media:
+        raise InputError(f"{path} holds no photo, video or array ({', '.join(sorted(suffixes))}).")
     return media
 
 
 def _visible_files(path: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(path):
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX", "@eaDir"))]
-        yield from (Path(parent, name) for name in names if not name.startswith("."))
+    """Links to folders are followed, after all real folders, and each folder is read once."""
+    roots, seen = [path], set()
+    for root in roots:
+        for parent, folders, names in os.walk(root, onerror=_refuse_folder):
+            real = Path(parent).resolve()
+            if real in seen or real in path.resolve().parents:
+                folders.clear()
+                continue
+            seen.add(real)
+            folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX", "@eaDir")))
+            roots += [Path(parent, name) for name in folders if Path(parent, name).is_symlink()]
+            yield from (Path(parent, name) for name in names if not name.startswith("."))
 
 
-def content_hash(file: Path) -> str:
-    status = file.stat()
-    return _content_hash(file, status.st_size, status.st_mtime_ns)
+def _refuse_folder(error: OSError) -> None:
+    raise InputError(f"Cannot read {error.filename}: {error.strerror}") from error
+
+
+def in_numeric_order(files: Iterable[Path]) -> list[Path]:
+    """By the digits in each name, so that 2.png comes before 10.png."""
+    return sorted(files, key=lambda file: int(re.sub("[^0-9]", "", file.stem) or 0))
+
+
+def content_hash(path: Path) -> str:
+    """Of a file, or of a folder of numbered frames."""
+    if path.is_dir():
+        return _joint_hash(in_numeric_order(list_media(path)))
+    with naming_damage(path):
+        status = path.stat()
+        return _content_hash(path, status.st_size, status.st_mtime_ns)
 
 
 @lru_cache(maxsize=MAX_FILES)
@@ -52,84 +84,74 @@ def _content_hash(file: Path, size: int, modified: int) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def _joint_hash(files: list[Path]) -> str:
+    return hashlib.sha256("".join(map(content_hash, files)).encode()).hexdigest()
+
+
 def fingerprint(files: list[Path]) -> str:
-    return hashlib.sha256("".join(map(content_hash, files)).encode()).hexdigest()[:12]
+    return _joint_hash(files)[:12]
 
 
-def read_frames(file: Path, size: int) -> Iterator[np.ndarray]:
-    """Upright and stretched to a square. Transparent parts are black."""
-    suffix = file.suffix.lower()
-    reader = _video if suffix in VIDEOS else _array if suffix in ARRAYS else _photo
-    count = 0
+@contextmanager
+def naming_damage(file: Path) -> Iterator[None]:
     try:
-        for count, picture in enumerate(reader(file, size), 1):
-            if count > MAX_VIDEO_FRAMES:
-                raise ValueError(f"it has more than {MAX_VIDEO_FRAMES:,} frames")
-            yield np.asarray(_opaque(picture).resize((size, size), Image.Resampling.BILINEAR))
-    except (OSError, ValueError, EOFError, Image.DecompressionBombError, zipfile.BadZipFile) as error:
+        yield
+    except InputError:
+        raise
+    except _DAMAGE as error:
         raise InputError(f"Cannot read {file}: {error}") from error
-    if not count:
+
+
+def decode_frames(file: Path, start: int = 0, size: int | None = None) -> Iterator[np.ndarray]:
+    """Upright (H, W, 3) frames with transparent parts black. Given a `size`, a decoder may shrink them toward it."""
+    suffix = file.suffix.lower()
+    decoder = stills.photo_frames
+    if suffix in VIDEOS:
+        decoder = videos.video_frames
+    elif suffix in ARRAYS:
+        decoder = stills.array_frames
+    empty = True
+    with naming_damage(file):
+        for frame in decoder(file, start, size):
+            empty = False
+            yield frame if frame.shape[2] == 3 else _on_black(frame)
+    if empty and start == 0:
         raise InputError(f"{file} holds no picture.")
 
 
-def _opaque(picture: Image.Image) -> Image.Image:
-    if picture.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
-        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-    if picture.has_transparency_data:
-        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "black"), picture.convert("RGBA"))
-    return picture.convert("RGB")
+def _on_black(frame: np.ndarray) -> np.ndarray:
+    picture = Image.fromarray(frame)
+    return np.asarray(Image.alpha_composite(Image.new("RGBA", picture.size, "black"), picture))[..., :3]
 
 
-def _photo(file: Path, size: int) -> Iterator[Image.Image]:
-    if file.suffix.lower() in (".heic", ".heif"):
-        import pillow_heif
-
-        pillow_heif.register_heif_opener()
-    with Image.open(file) as picture:
-        picture.draft(None, (2 * size, 2 * size))
-        for index in range(getattr(picture, "n_frames", 1) if picture.format in ("GIF", "WEBP") else 1):
-            picture.seek(index)
-            yield ImageOps.exif_transpose(picture)
+def count_frames(file: Path) -> int:
+    suffix = file.suffix.lower()
+    with naming_damage(file):
+        if suffix in VIDEOS:
+            return videos.video_length(file)
+        return stills.array_length(file) if suffix in ARRAYS else stills.photo_length(file)
 
 
-def _video(file: Path, size: int) -> Iterator[Image.Image]:
-    import av
-
-    try:
-        with av.open(str(file), options={"protocol_whitelist": "file"}) as container:
-            if not container.streams.video:
-                return
-            if container.streams.video[0].frames > MAX_VIDEO_FRAMES:
-                raise ValueError(f"it has more than {MAX_VIDEO_FRAMES:,} frames")
-            for frame in container.decode(video=0):
-                yield frame.to_image(width=size, height=size, interpolation="BILINEAR").rotate(frame.rotation)
-    except av.FFmpegError as error:
-        raise ValueError(error.strerror) from error
+def read_frames(file: Path, size: int) -> Iterator[np.ndarray]:
+    """Every frame, smoothly stretched to (size, size, 3)."""
+    for frame in decode_frames(file, size=size):
+        yield np.asarray(Image.fromarray(frame).resize((size, size), Image.Resampling.BILINEAR))
 
 
-def _array(file: Path, size: int) -> Iterator[Image.Image]:
-    array = np.load(file, mmap_mode="r")
-    if isinstance(array, np.lib.npyio.NpzFile):
-        if len(array.files) != 1:
-            raise ValueError(f"it holds the arrays {array.files}; save only the pictures")
-        if array.zip and array.zip.infolist()[0].file_size > MAX_ARRAY_BYTES:
-            raise ValueError(f"it unpacks to more than {MAX_ARRAY_BYTES >> 30} GiB; save it as .npy")
-        array = array[array.files[0]]
-    shape = array.shape
-    if array.ndim == 2 or (array.ndim == 3 and shape[-1] in (3, 4)):
-        array = array[None]
-    if array.ndim == 4 and array.shape[-1] > 4 and array.shape[1] % 3 == 0:  # stacked frames, channels first
-        array = array.reshape(-1, 3, *shape[2:])
-    if array.ndim == 4 and array.shape[-1] > 4:
-        array = array.transpose(0, 2, 3, 1)
-    if array.ndim not in (3, 4) or (array.ndim == 4 and array.shape[-1] > 4) or array.dtype.kind not in "uif":
-        raise ValueError(f"{array.dtype} of shape {shape} is not pictures, (N, H, W), (N, H, W, C) or (N, C, H, W)")
-    low, high = (0, 255) if array.dtype == np.uint8 else (array.min(), array.max())
-    if not 0 <= low <= high <= 255:
-        raise ValueError(f"its values run from {low} to {high}, but pixels lie in 0 to 255 or 0 to 1")
-    scale = 255 if array.dtype.kind == "f" and high <= 1 else 1
-    for picture in array:
-        yield Image.fromarray(np.rint(picture.squeeze() * scale).astype(np.uint8))
+def refuse_damaged(file: Path) -> None:
+    """Decodes the whole file, once per process."""
+    _refuse_damaged(file, content_hash(file))
+
+
+@lru_cache(maxsize=MAX_FILES)
+def _refuse_damaged(file: Path, content: str) -> None:
+    frames = decode_frames(file, size=16)
+    if file.suffix.lower() in VIDEOS:  # converting the colours of every frame would take longer than decoding
+        next(frames)
+        with naming_damage(file):
+            videos.decode_all(file)
+    else:
+        sum(1 for _ in frames)
 
 
 def read_clip(file: Path, size: int, frames: int) -> np.ndarray:
@@ -142,11 +164,21 @@ def _read_clip(file: Path, size: int, frames: int, modified: int) -> np.ndarray:
     return np.stack(list(itertools.islice(read_frames(file, size), frames)))
 
 
+def sample_files(files: list[Path], count: int) -> list[Path]:
+    """The files that `sample_pictures` reads."""
+    return _choose(files, count, np.random.default_rng(0))
+
+
+def _choose(files: list[Path], count: int, rng: np.random.Generator) -> list[Path]:
+    if len(files) <= count:
+        return files
+    return [files[index] for index in rng.choice(len(files), count, replace=False)]
+
+
 def sample_pictures(files: list[Path], size: int, count: int) -> np.ndarray:
     """At most `count` frames (N, 3, size, size), drawn evenly from all files, and the same every time."""
     rng = np.random.default_rng(0)
-    if len(files) > count:
-        files = [files[index] for index in rng.choice(len(files), count, replace=False)]
+    files = _choose(files, count, rng)
     kept: list[np.ndarray] = []
     for seen, frame in enumerate(itertools.chain.from_iterable(read_frames(file, size) for file in files)):
         if seen < count:
@@ -154,3 +186,11 @@ def sample_pictures(files: list[Path], size: int, count: int) -> np.ndarray:
         elif (slot := rng.integers(seen + 1)) < count:
             kept[slot] = frame
     return np.ascontiguousarray(np.stack(kept).transpose(0, 3, 1, 2))
+
+
+def refuse_featureless(pictures: np.ndarray, origin: str) -> None:
+    """Refuses uint8 pictures (N, C, H, W) if each of them is one flat colour. `origin` says where they are from."""
+    if all(np.ptp(picture, axis=(1, 2)).max() < FAINTEST_FEATURE for picture in pictures):
+        raise InputError(
+            f"{origin} shows nothing: every picture is one flat colour. Give pictures of the task in its new look."
+        )
