@@ -12,7 +12,7 @@ import numpy as np
 from shiftlab.errors import InputError
 from shiftlab.settings.departures import shown
 from shiftlab.settings.schema import Settings
-from shiftlab.store.records import Cell, Progress, Scores, Sweep, Trial, cell_label, identity_differences
+from shiftlab.store.records import PROTOCOL, Cell, Progress, Scores, Sweep, Trial, cell_label, identity_differences
 
 # Grid keys that choose the problem, not the method. A "best cell" is never picked along them.
 _TASK_KEYS = ("env", "looks", "procgen", "target.domain", "target.pictures")
@@ -39,8 +39,13 @@ class Run:
         return self.trial.diagnostics()
 
     @cached_property
+    def episodes(self) -> int:
+        """How many every domain has. After an interrupted `eval` some have more, which would not be paired."""
+        return min((len(scores.returns) for scores in self.final.values()), default=0)
+
+    @cached_property
     def means(self) -> dict[str, float]:
-        return {domain: fmean(scores.returns) for domain, scores in self.final.items()}
+        return {domain: fmean(scores.returns[: self.episodes]) for domain, scores in self.final.items()}
 
     @cached_property
     def random_mean(self) -> float:
@@ -53,7 +58,7 @@ class Run:
     @cached_property
     def learned(self) -> bool:
         """In the training domain, it beats a random policy by more than two standard errors of their episodes."""
-        samples = (self.final["train"].returns, self.random_returns)
+        samples = (self.final["train"].returns[: self.episodes], self.random_returns)
         return self.gain > 2 * sqrt(sum(np.var(sample, ddof=1) / len(sample) for sample in samples if len(sample) > 1))
 
 
@@ -66,6 +71,7 @@ class Group:
     task: str
     frames: int
     runs: list[Run] = field(default_factory=list)
+    protocol: int = PROTOCOL  # of its scores. Groups that differ in it must never be pooled, not even across tasks
 
     @property
     def settings(self) -> Settings:
@@ -89,6 +95,11 @@ class Group:
     @cached_property
     def finished(self) -> list[Run]:
         return [run for run in self.runs if "train" in run.final]
+
+    @property
+    def episodes(self) -> int:
+        """Per domain behind each seed's means; the fewest, if its seeds differ. 0 until a seed has finished."""
+        return min((run.episodes for run in self.finished), default=0)
 
     @cached_property
     def collapsed(self) -> list[Run]:

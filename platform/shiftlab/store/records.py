@@ -9,12 +9,16 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 from shiftlab.errors import InputError
+from shiftlab.store import media
 from shiftlab.store.folder import Place
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from shiftlab.settings.schema import Settings
 
 FORMAT = 1
+PROTOCOL = 2  # of scoring; Shiftlab 0.1.0 had 1
 RANDOM_POLICY = "random-policy.json"
 Cell = dict[str, str | int | float | bool]
 
@@ -164,6 +168,14 @@ class Trial:
     def media(self, domain: str, suffix: str) -> Place:
         """The final policy's clip (.webp) or feature sample (.npy) in a domain."""
         return self.place / "media" / f"{file_name(domain[-60:], domain)}{suffix}"
+
+    def read_clip(self, domain: str) -> bytes | None:
+        """WebP, or None where it is absent or damaged."""
+        return media.read_clip(self.media(domain, ".webp"))
+
+    def read_features(self, domain: str) -> "np.ndarray | None":
+        """(samples, features), or None where they are absent or damaged."""
+        return media.read_features(self.media(domain, ".npy"))
 
 
 def identity_differences(one: Trial, other: Trial) -> dict[str, tuple[Any, Any]]:
