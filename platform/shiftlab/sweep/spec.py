@@ -64,6 +64,7 @@ def read_spec(name: str, overrides: list[str]) -> Spec:
 
 def spec_from(document: dict[str, Any], path: Path, overrides: list[str]) -> Spec:
     typed = dict(map(_override, overrides))
+    typed |= {key: _choices(value) for key, value in typed.items() if key.startswith("grid.")}
     typed = {key: _typed_paths(key, value) for key, value in typed.items()}
 
     title, baseline, arms = (document.pop(key, None) for key in ("name", "baseline", "arms"))
@@ -161,12 +162,29 @@ def _layer(given: Any, where: str) -> Layer:
             raise InputError(f"{key}: {list(seeds)} should list at least one seed, and none twice.")
     grid = _by_spelling(given.pop("grid", None), "grid")
     grid |= {key.removeprefix("grid."): given.pop(key) for key in list(given) if key.startswith("grid.")}
-    return Layer(read_settings(given), _axes(grid), seeds)
+    return Layer(_read_values(given), _axes(grid), seeds)
+
+
+def _read_values(given: dict[str, Any]) -> Values:
+    values = read_settings(given)
+    project = values.get("wandb.project") or ""
+    if len(project) > 128 or set(project) & set("/\\#?%:"):
+        raise InputError(
+            f"wandb.project: W&B refuses {project!r}. A name has at most 128 characters, and none of / \\ # ? % :. "
+            "A team goes in wandb.entity."
+        )
+    return values
+
+
+def _choices(given: Any) -> Any:
+    """In a grid, commas part cells, even where one value may be a list or a number with thousands."""
+    return [choice.strip() for choice in given.split(",")] if isinstance(given, str) else given
 
 
 def _axes(grid: dict[str, Any]) -> dict[str, list[Values]]:
     axes: dict[str, list[Values]] = {}
-    for key, choices in grid.items():
+    for key, given in grid.items():
+        choices = _choices(given)
         if key in SECTIONS and isinstance(choices, dict):
             axes |= _axes({f"{key}.{inner}": value for inner, value in _by_spelling(choices, key).items()})
             continue
@@ -174,7 +192,7 @@ def _axes(grid: dict[str, Any]) -> dict[str, list[Values]]:
             raise InputError(f"grid.{key}: seeds are no grid axis. Write `seeds: {choices}` beside the grid.")
         if choices in ([], None) and key in FIELDS:
             raise InputError(f"grid.{key}: has no values.")
-        axes[key] = [read_settings({key: choice}) for choice in (choices if isinstance(choices, list) else [choices])]
+        axes[key] = [_read_values({key: choice}) for choice in (choices if isinstance(choices, list) else [choices])]
         if len(set(map(str, axes[key]))) < len(axes[key]):
             raise InputError(f"grid.{key}: {choices} holds a value twice.")
     return axes
