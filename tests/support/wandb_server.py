@@ -14,7 +14,12 @@ KEY = "0123456789abcdef0123456789abcdef01234567"
 class Service:
     def __init__(self):
         self.runs = defaultdict(lambda: {"history": [], "summary": {}, "config": {}, "files": []})
-        self.views, self.url = {}, ""
+        self.views, self.url, self.requests = {}, "", 0
+        self.refusals = {}  # run id to an HTTP status and a message
+
+    def delete(self, name):
+        del self.runs[name]
+        self.refusals[name] = (410, f"run {name} was previously created and deleted; try a new run id")
 
     @property
     def env(self):
@@ -81,13 +86,19 @@ def stand_in():
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body, answer = self.rfile.read(int(self.headers["Content-Length"])), {}
+            service.requests += 1
+            status = 200
             if self.command == "POST":
                 request = json.loads(gzip.decompress(body) if self.headers["Content-Encoding"] == "gzip" else body)
-                if self.path.endswith("/file_stream"):
+                name = (request.get("variables") or {}).get("name")
+                if name in service.refusals and "UpsertBucket" in request["query"]:
+                    status, message = service.refusals[name]
+                    answer = {"errors": [{"message": message, "path": ["upsertBucket"]}]}
+                elif self.path.endswith("/file_stream"):
                     answer = service.stream(self.path.split("/")[-2], request.get("files") or {})
                 elif "query" in request:
                     answer = {"data": service.graphql(request["query"], request.get("variables") or {})}
-            self.send_response(200)
+            self.send_response(status)
             self.send_header("Content-Length", str(len(content := json.dumps(answer).encode())))
             self.end_headers()
             self.wfile.write(content)

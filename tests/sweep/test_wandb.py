@@ -6,8 +6,12 @@ import sys
 
 import pytest
 
+from shiftlab.errors import InputError
+from shiftlab.report.comparison import Comparison
+from shiftlab.report.wandb_report import build_wandb_report
 from shiftlab.store.records import Scores
 from shiftlab.sweep import wandb_mirror
+from shiftlab.sweep.spec import read_spec
 from support.command import shiftlab
 from support.records import Folder
 from support.wandb_server import KEY, stand_in
@@ -64,6 +68,65 @@ def test_offline_runs_sync_later(service, tmp_path):
     runs = tmp_path.glob("out/wandb/offline-run-*")
     subprocess.run([sys.executable, "-m", "wandb", "sync", *runs], check=True, cwd=tmp_path, timeout=120)
     assert sorted(run["summary"]["final/gap/color_hard"] for run in service.runs.values()) == [450, 500]
+
+
+def mirror(sweep, frames=None):
+    """Add a score to every trial, and mirror. Returns what was said."""
+    said = []
+    for trial in sweep.trials() if frames else ():
+        trial.save_scores(Scores("train", "", frames, 0, [1.0]))
+    with wandb_mirror.wandb_mirror(sweep, sweep.trials(), said.append):
+        pass
+    return " ".join(said)
+
+
+@pytest.mark.parametrize("how, mode", [("variable", "offline"), ("variable", "disabled"), ("file", "offline")])
+def test_wandbs_own_mode_keeps_runs_and_the_report_local(service, tmp_path, monkeypatch, how, mode):
+    monkeypatch.chdir(tmp_path)
+    if how == "variable":
+        monkeypatch.setenv("WANDB_MODE", mode)
+    else:
+        (tmp_path / "wandb").mkdir()
+        (tmp_path / "wandb/settings").write_text(f"[default]\nmode = {mode}\n")  # as `wandb offline` does
+    folder = Folder(tmp_path / "out").add("a", {"train": [800]}, wandb={"project": "lab", "mode": "online"})
+    said = wandb_mirror.publish_to_wandb(Comparison([folder.sweep]))
+    assert service.requests == 0 and f"W&B is {mode}" in said
+    assert len(list(tmp_path.glob("out/wandb/offline-run-*"))) == (mode == "offline")
+
+
+def test_a_misspelt_mode_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("WANDB_MODE", "ofline")
+    with pytest.raises(InputError, match="WANDB_MODE: 'ofline'"):
+        mirror(Folder(tmp_path).add("a", RETURNS, wandb={"project": "lab"}).sweep)
+
+
+def test_a_resumed_offline_run_syncs_whole(service, tmp_path):
+    offline = {"project": "lab", "mode": "offline"}
+    sweep = Folder(tmp_path / "out").add("a", {"train": [800]}, state="running", wandb=offline).sweep
+    mirror(sweep, 5000)
+    mirror(sweep, 6000)
+    first, second = sorted(tmp_path.glob("out/wandb/offline-run-*"))
+    subprocess.run([sys.executable, "-m", "wandb", "sync", second, first], check=True, cwd=tmp_path, timeout=120)
+    (run,) = service.runs.values()
+    assert [row["frames"] for row in run["history"]] == [4000, 5000, 6000]
+
+
+def test_a_deleted_run_starts_anew_and_a_refused_one_blocks_no_other(service, tmp_path):
+    sweep = Folder(tmp_path / "out").add("a", {"train": [8, 7, 6]}, state="running", wandb={"project": "lab"}).sweep
+    refused, deleted, kept = (trial.id for trial in sweep.trials())
+    service.refusals[refused] = (403, "permission denied")
+    mirror(sweep)
+    service.delete(deleted)
+    assert "W&B did not get everything" in mirror(sweep, 5000)
+    assert [[row["frames"] for row in run["history"]] for run in service.runs.values()] == [[4000, 5000]] * 2
+    (new,) = service.runs.keys() - {kept}
+    assert new in build_wandb_report(Comparison([sweep]), "lab", "team")._to_model().model_dump_json()
+
+
+@pytest.mark.parametrize("given", ["wandb.project=team/lab", "grid.wandb.project=a,50%", f"wandb.project={'a' * 129}"])
+def test_a_project_name_that_wandb_refuses_is_refused_with_the_spec(given):
+    with pytest.raises(InputError, match="W&B refuses"):
+        read_spec("quickstart", [given])
 
 
 def test_an_outage_ends_in_a_notice(tmp_path, monkeypatch):
