@@ -1,5 +1,5 @@
-# An on-demand head, and spot GPU workers that start when trials wait and end when idle. Fill in the image, and an
-# instance profile that may read and write your bucket. Then run from the checkout's root:
+# An on-demand head, and spot GPU workers that start when trials wait and end when idle. Fill in the image, and
+# create the two instance profiles as aws/roles.yaml says. Then run from the checkout's root:
 #   ray submit --start clusters/aws-spot.yaml platform/submit.py -- srm-radii resources.gpus=0.25 --out s3://BUCKET/PREFIX
 cluster_name: shiftlab
 auth_mode: token
@@ -20,6 +20,7 @@ available_node_types:
       InstanceType: m6i.xlarge
       ImageId: &image IMAGE_ID # Ubuntu 24.04 with NVIDIA's driver, such as a Deep Learning Base AMI
       BlockDeviceMappings: &disk [{DeviceName: /dev/sda1, Ebs: {VolumeSize: 150}}]
+      IamInstanceProfile: {Name: shiftlab-head} # it needs iam:PassRole for the workers' role
   spot-gpu:
     min_workers: 0
     max_workers: 8
@@ -29,13 +30,13 @@ available_node_types:
       ImageId: *image
       BlockDeviceMappings: *disk
       InstanceMarketOptions: {MarketType: spot}
-      IamInstanceProfile: {Name: INSTANCE_PROFILE}
+      IamInstanceProfile: {Name: shiftlab-worker}
 
 file_mounts: {~/shiftlab: .}
 rsync_exclude: [.git, .venv, /results]
 rsync_filter: [.gitignore]
 setup_commands:
-  - sudo apt-get update -qq && sudo apt-get install -qq -y make python3-venv
+  - sudo apt-get update -qq && sudo apt-get install -qq -y g++ make python3-dev python3-venv
   - make -C ~/shiftlab setup
   - grep -q shiftlab/.venv ~/.bashrc || echo 'export PATH=~/shiftlab/.venv/bin:$PATH' >> ~/.bashrc
 head_setup_commands:

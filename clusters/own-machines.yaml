@@ -1,5 +1,5 @@
-# Machines that you reach by SSH, each with Python 3.11 or later, make and rsync. Fill in the addresses and the login,
-# and run from the checkout's root:
+# Machines that you reach by SSH, each with Python 3.11 or later, make and rsync, and g++ if you use
+# resources.compile. Fill in the addresses and the login, and run from the checkout's root:
 #   ray submit --start clusters/own-machines.yaml platform/submit.py -- quickstart --out s3://BUCKET/PREFIX
 cluster_name: shiftlab
 auth_mode: token

@@ -2,8 +2,9 @@
 #   docker build -f docker/Dockerfile --target cpu -t shiftlab:cpu .
 #   docker build -f docker/Dockerfile --target cuda -t shiftlab:cuda .
 FROM python:3.11.7-slim-bookworm AS base
-# KubeRay's probes call wget.
-RUN apt-get update && apt-get install -y --no-install-recommends make wget && useradd --create-home --uid 1000 shiftlab
+# KubeRay's probes call wget. For resources.compile, torch calls g++ on a CPU and gcc, which comes with it, on a GPU.
+RUN apt-get update && apt-get install -y --no-install-recommends g++ make wget \
+    && useradd --create-home --uid 1000 shiftlab
 WORKDIR /opt/shiftlab
 COPY Makefile README.md pyproject.toml requirements.lock setup.cfg ./
 COPY scripts scripts

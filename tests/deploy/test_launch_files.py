@@ -1,3 +1,4 @@
+import re
 import runpy
 from pathlib import Path
 
@@ -15,6 +16,24 @@ def test_cluster_files_fit_rays_schema_and_stop_nobodys_ray(file):
     validate_config(config)
     commands = " ".join(config["head_start_ray_commands"] + config["worker_start_ray_commands"])
     assert "ray stop" not in commands and "--dashboard-host=127.0.0.1" in commands and config["auth_mode"] == "token"
+
+
+def test_the_aws_head_may_pass_the_workers_their_role():
+    cluster = YAML(typ="safe").load(ROOT / "clusters/aws-spot.yaml")
+    head, worker = (each["node_config"]["IamInstanceProfile"] for each in cluster["available_node_types"].values())
+    resources = YAML(typ="safe").load(ROOT / "clusters/aws/roles.yaml")["Resources"]
+    profiles = [each["Properties"] for each in resources.values() if each["Type"] == "AWS::IAM::InstanceProfile"]
+    roles = {profile["InstanceProfileName"]: profile["Roles"][0]["Ref"] for profile in profiles}
+    (policy,) = resources[roles[head["Name"]]]["Properties"]["Policies"]
+    assert policy["PolicyDocument"]["Statement"] == [
+        {"Effect": "Allow", "Action": "iam:PassRole", "Resource": {"Fn::GetAtt": [roles[worker["Name"]], "Arn"]}}
+    ]
+
+
+def test_both_images_have_a_compiler():
+    _, base, *images = (ROOT / "docker/Dockerfile").read_text().split("\nFROM ")
+    assert re.search(r"apt-get install .* g\+\+ ", base)
+    assert [image.splitlines()[0] for image in images] == ["base AS cpu", "base AS cuda"]
 
 
 def test_kuberay_is_told_the_locked_version_of_ray():

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import ray
 from ray.autoscaler.v2.sdk import get_cluster_status
@@ -23,32 +24,57 @@ def live_resources() -> list[dict[str, float]]:
     return [node["Resources"] for node in ray.nodes() if node["Alive"]]
 
 
-def _is_growing() -> bool:
-    """A failed launch counts, since spot capacity comes back."""
+@dataclass(frozen=True)
+class _Growth:
+    launching: bool  # machines have been asked for
+    booting: bool  # machines exist, but have not joined yet
+    failures: dict[float, str]  # why launches failed, by their time
+
+
+def _growth() -> _Growth:
     if is_autoscaler_v2():
         status = get_cluster_status(ray.get_runtime_context().gcs_address)
-        return bool(status.pending_nodes or status.pending_launches or status.failed_launches)
+        failures = {launch.failed_ts_s: launch.details for launch in status.failed_launches}
+        return _Growth(bool(status.pending_launches), bool(status.pending_nodes), failures)
     status = json.loads(_internal_kv_get(ray._private.ray_constants.DEBUG_AUTOSCALING_STATUS) or "{}")
     report = status.get("autoscaler_report") or {}
-    return bool(report.get("pending_nodes") or report.get("pending_launches"))
+    node_types = report.get("node_availability_summary", {}).get("node_availabilities", {})
+    failures = {
+        record["last_checked_timestamp"]: record["unavailable_node_information"]["description"]
+        for record in node_types.values()
+        if not record["is_available"]
+    }
+    return _Growth(bool(report.get("pending_launches")), bool(report.get("pending_nodes")), failures)
 
 
 def wait_for_room(settings: Settings, say: Callable[[str], None]) -> None:
     """Ray does not tell which nodes it could start. So ask for the room, and see whether it starts any."""
     request, started = None, time.monotonic()
-    busy_at = started
+    busy_at, failure = started, ""
     try:
         while True:
             try:
                 return refuse_unfit(settings, live_resources(), "the cluster")
-            except InputError:
+            except InputError as unfit:
+                growth = _growth()
                 if request is None:
                     say("No node fits a trial yet. Waiting to see whether the cluster starts one.")
+                    earlier_failures = growth.failures
                     request = ray.util.placement_group(bundles(settings, with_memory=True))
-                if time.monotonic() - started < GROWTH_SECONDS and _is_growing():
+                if new_failures := growth.failures.keys() - earlier_failures.keys():
+                    failure = growth.failures[max(new_failures)]
+                # Ray repeats a failed launch for ever, so after one, only a machine that exists is growth.
+                is_growing = growth.booting or (growth.launching and not failure)
+                if is_growing and time.monotonic() - started < GROWTH_SECONDS:
                     busy_at = time.monotonic()
                 if time.monotonic() - busy_at > IDLE_SECONDS:
-                    raise
+                    if not failure:
+                        raise
+                    raise InputError(
+                        f"No node fits a trial, and the cluster could not start one ({failure.rstrip(': ')}). The "
+                        "cloud's reason, such as a missing permission, quota or spot capacity, is in "
+                        "/tmp/ray/session_latest/logs/monitor.log on the head."
+                    ) from unfit
             time.sleep(1)
     finally:
         if request is not None:
