@@ -1,7 +1,7 @@
 """Every number that a report shows, worked out once."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import nan
@@ -10,10 +10,11 @@ import numpy as np
 
 from shiftlab.errors import InputError, nearest
 from shiftlab.report import aggregates
+from shiftlab.report.contenders import contenders_in, count_differing_axes, failed_seeds, failed_share, pairs_to_compare
 from shiftlab.report.results import Group, Run, load_groups
-from shiftlab.report.statistics import Estimate, holm, mean_estimate, paired_p_value, ratio_estimate
+from shiftlab.report.statistics import Estimate, holm, mean_estimate, paired_p_value, ratio_estimate, welch_test
 from shiftlab.settings.catalog import return_range
-from shiftlab.store.records import Sweep
+from shiftlab.store.records import PROTOCOL, Sweep
 
 
 class Row:
@@ -34,6 +35,16 @@ class Row:
         self.column = domain  # its heading among the rows of its task
 
     @property
+    def shown_domain(self) -> str:
+        """The domain whose pictures it was scored on, which `target` only points to."""
+        return str(self.group.settings.target.domain) if self.domain == "target" else self.domain
+
+    @property
+    def clips(self) -> int:
+        """How many different background clips its seeds saw."""
+        return len({clip for run in self.runs for clip in run.final[self.domain].clips[: run.episodes]})
+
+    @property
     def normalized(self) -> np.ndarray | None:
         settings = self.group.settings
         if (ends := return_range(settings.env, settings.procgen.difficulty if settings.procgen else None)) is None:
@@ -43,18 +54,35 @@ class Row:
 
 @dataclass
 class Difference:
-    """A row's return less the baseline's, seed by seed."""
+    """A row's return less the baseline's."""
 
     row: Row
     baseline: Row
     estimate: Estimate
-    seeds: int
+    seeds: int  # the pairs or, in Welch's test, those of the side with fewer
     p_value: float
+    paired: bool
     holm_p_value: float = nan
+
+    @classmethod
+    def between(cls, row: Row, baseline: Row) -> "Difference":
+        """Paired by seed, or by Welch's test where too few seeds are shared for that."""
+        shared = sorted(row.by_seed.keys() & baseline.by_seed.keys())
+        fewest = min(len(row.runs), len(baseline.runs))
+        if len(shared) >= min(fewest, 2):
+            paired = np.array([row.by_seed[seed] - baseline.by_seed[seed] for seed in shared])
+            return cls(row, baseline, mean_estimate(paired), len(shared), paired_p_value(paired), paired=True)
+        estimate, p_value = welch_test(row.returns, baseline.returns)
+        return cls(row, baseline, estimate, fewest, p_value, paired=False)
+
+    @property
+    def leader(self) -> Group:
+        return self.row.group if self.estimate.mean > 0 else self.baseline.group
 
     @property
     def supported(self) -> bool:
-        return self.holm_p_value < 0.05
+        """Never for a leader with failed seeds, whose mean holds only its survivors."""
+        return self.holm_p_value < 0.05 and not failed_seeds(self.leader)
 
 
 @dataclass
@@ -63,6 +91,7 @@ class Aggregate:
 
     method: str
     domain: str
+    rows: list[Row]  # one per task
     scores: np.ndarray
     iqm: Estimate
     train_iqm: Estimate
@@ -82,8 +111,11 @@ class Comparison:
         self.tasks: defaultdict[str, list[Group]] = defaultdict(list)
         for group in groups:
             self.tasks[group.task].append(group)
+        self.contenders = {task: contenders_in(members) for task, members in self.tasks.items()}
+        self._budgets = {task: {group.frames for group in members} for task, members in self.tasks.items()}
         for task in self.tasks:
-            self._tell_data_apart(self.rows_of(task))
+            for row, heading in _headings(self.rows_of(task), lambda row: row.domain).items():
+                row.column = heading
 
     def rows_of(self, task: str | None = None) -> list[Row]:
         return [row for group in (self.tasks[task] if task else self.groups) for row in self.rows[group].values()]
@@ -91,44 +123,34 @@ class Comparison:
     def columns(self, task: str) -> list[str]:
         return list(dict.fromkeys(row.column for row in self.rows_of(task)))
 
-    @staticmethod
-    def _tell_data_apart(rows: list[Row]) -> None:
-        """Where one name stands for different data in different arms, they are different domains."""
-        data = defaultdict(set)
-        for row in rows:
-            data[row.domain].update([row.data] if row.runs else [])
-        for row in rows:
-            if row.domain != "train" and len(data[row.domain]) > 1:
-                row.column = f"{row.domain} [{row.data}]"
-
-    def _baselines_of(self, arm: str) -> list[str]:
-        """The sweep's baseline and, for an arm named X+Y, the arm X."""
-        return [] if arm == self.baseline else list(dict.fromkeys([self.baseline, arm.rpartition("+")[0].strip()]))
+    def label(self, group: Group) -> str:
+        """Its method, and its budget where its task has several."""
+        return f"{group.method} at {group.frames:,}" if len(self._budgets[group.task]) > 1 else group.method
 
     @cached_property
     def differences(self) -> list[Difference]:
         """In every test domain. Holm's correction runs over all of them, so it also covers the choice of a cell."""
         found = []
-        for task in self.tasks:
-            rows, by_arm = [row for row in self.rows_of(task) if row.is_test], defaultdict(list)
-            for row in rows:
-                by_arm[row.group.arm, row.column].append(row)
-            for row in rows:
-                for base in (base for arm in self._baselines_of(row.group.arm) for base in by_arm[arm, row.column]):
-                    seeds = sorted(row.by_seed.keys() & base.by_seed.keys())
-                    if seeds and _comparable(row.group, base.group):
-                        paired = np.array([row.by_seed[seed] - base.by_seed[seed] for seed in seeds])
-                        found.append(Difference(row, base, mean_estimate(paired), len(seeds), paired_p_value(paired)))
+        for task, contenders in self.contenders.items():
+            baselines = defaultdict(list)
+            for group, baseline in pairs_to_compare(contenders, self.baseline):
+                baselines[group].append(baseline)
+            tests = {(row.group, row.column): row for row in self.rows_of(task) if row.is_test and row.runs}
+            for (group, column), row in tests.items():
+                bases = [tests[base, column] for base in baselines[group] if (base, column) in tests]
+                found += [Difference.between(row, base) for base in bases]
         for difference, adjusted in zip(found, holm(np.array([d.p_value for d in found])), strict=True):
             difference.holm_p_value = float(adjusted)
         return found
 
     @cached_property
     def featured(self) -> dict[Group, str]:
-        """Each arm's one group per task and budget, with how it was chosen where there was a choice."""
+        """Each contender's one group per task and budget, with how it was chosen where there was a choice."""
         rivals = defaultdict(list)
-        for group in self.groups:
-            rivals[group.task, group.arm, group.settings.frames, group.cell.get("adapted_to")].append(group)
+        for task, contenders in self.contenders.items():
+            for index, groups in enumerate(contenders):
+                for group in groups:
+                    rivals[task, index, group.settings.frames].append(group)
         return dict(map(self._choose, rivals.values()))
 
     def _choose(self, groups: list[Group]) -> tuple[Group, str]:
@@ -138,40 +160,75 @@ class Comparison:
         domain = scored[0].settings.eval.validation or "train"
         if not all(domain in self.rows[group] and self.rows[group][domain].runs for group in scored):
             domain = "train"
-        best = max(scored, key=lambda group: self.rows[group][domain].test.mean)
+        best = min(scored, key=lambda group: _rank(self.rows[group][domain]))
         basis = "training return, with no eval.validation" if domain == "train" else f"the validation domain {domain}"
+        if any(map(failed_seeds, scored)):
+            basis += ", among those with the fewest failed seeds"
         return best, f"best of {len(scored)} cells, chosen on {basis}"
 
     def ranking(self, task: str, column: str) -> list[Row]:
         rows = [row for row in self.rows_of(task) if row.column == column and row.runs and row.group in self.featured]
-        return sorted(rows, key=lambda row: -row.test.mean)
+        return sorted(rows, key=_rank)
+
+    @cached_property
+    def _poolable(self) -> dict[Row, str]:
+        """The finished test rows that can be normalised, with their headings across tasks."""
+        rows = [row for row in self.rows_of() if row.is_test and len(row.runs) == len(row.group.runs)]
+        found = {}
+        for protocol in sorted({group.protocol for group in self.groups}):
+            # Tasks may point `target` at different domains, so data is compared by the domain that was shown.
+            alike = [row for row in rows if row.group.protocol == protocol and row.normalized is not None]
+            mark = "" if protocol == PROTOCOL else " (scored by 0.1.0)"
+            found |= {row: heading + mark for row, heading in _headings(alike, lambda row: row.shown_domain).items()}
+        return found
+
+    @cached_property
+    def unpooled_domains(self) -> list[str]:
+        """Those that stand for different data in one method's different tasks."""
+        headings = defaultdict(set)
+        for row, heading in self._poolable.items():
+            headings[row.domain, row.group.method, row.group.settings.frames, row.group.protocol].add(heading)
+        return list(dict.fromkeys(domain for (domain, *_), found in headings.items() if len(found) > 1))
 
     @cached_property
     def aggregates(self) -> list[Aggregate]:
         """For methods whose every seed has finished on every task at one budget, so that none drops out unseen."""
         by_method = defaultdict(list)
-        for row in self.rows_of():
-            if row.is_test and row.normalized is not None and len(row.runs) == len(row.group.runs):
-                by_method[row.group.method, row.domain, row.group.settings.frames].append(row)
+        for row, heading in self._poolable.items():
+            by_method[row.group.method, heading, row.group.settings.frames].append(row)
+        tasks = Counter(groups[0].protocol for groups in self.tasks.values())
         found, baselines = [], defaultdict(list)
-        for (method, domain, frames), rows in by_method.items():
-            if len(rows) == len(self.tasks) > 1 and len({len(row.runs) for row in rows}) == 1:
+        for (_, heading, frames), rows in by_method.items():
+            group = rows[0].group
+            if len(rows) == tasks[group.protocol] > 1 and len({len(row.runs) for row in rows}) == 1:
                 scores, train = (
                     np.column_stack([self.rows[row.group][name].normalized for row in rows])  # type: ignore[misc]
-                    for name in (domain, "train")
+                    for name in (rows[0].domain, "train")
                 )
                 iqms = (aggregates.bootstrap_estimate(aggregates.interquartile_mean, each) for each in (scores, train))
-                found.append((rows[0].group, Aggregate(method, domain, scores, *iqms)))
-                if rows[0].group.arm == self.baseline:
-                    baselines[domain, frames].append(found[-1])
+                found.append((group, Aggregate(self.label(group), heading, rows, scores, *iqms)))
+                if group.arm == self.baseline:
+                    baselines[heading, frames].append(found[-1])
         for group, aggregate in found:
-            bases = [b for g, b in baselines[aggregate.domain, group.settings.frames] if _comparable(group, g)]
+            candidates = baselines[aggregate.domain, group.settings.frames]
+            bases = [base for other, base in candidates if not count_differing_axes(group, other)]
             if len(bases) == 1 and group.arm != self.baseline:
                 measure = aggregates.probability_of_improvement
                 aggregate.improvement = aggregates.bootstrap_estimate(measure, aggregate.scores, bases[0].scores)
         return sorted((aggregate for _, aggregate in found), key=lambda each: (each.domain, -each.iqm.mean))
 
 
-def _comparable(one: Group, other: Group) -> bool:
-    shared = one.choices.keys() & other.choices.keys()
-    return one.settings.frames == other.settings.frames and all(one.choices[k] == other.choices[k] for k in shared)
+def _rank(row: Row) -> tuple[float, float]:
+    """Failed seeds count first: they have no return, and a mean without them would flatter the row."""
+    return failed_share(row.group), -row.test.mean
+
+
+def _headings(rows: list[Row], name_of: Callable[[Row], str]) -> dict[Row, str]:
+    """Where one name stands for different data in different rows, they are different domains."""
+    data = defaultdict(set)
+    for row in rows:
+        data[name_of(row)].update([row.data] if row.runs else [])
+    return {
+        row: f"{row.domain} [{row.data}]" if row.domain != "train" and len(data[name_of(row)]) > 1 else row.domain
+        for row in rows
+    }

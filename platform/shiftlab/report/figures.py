@@ -1,6 +1,5 @@
 """The report's figures. Each function gives None, or nothing, where there is nothing to draw."""
 
-import io
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from statistics import fmean
@@ -13,6 +12,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from shiftlab.report import aggregates
 from shiftlab.report.comparison import Comparison, Row
+from shiftlab.report.contenders import failed_seeds
 from shiftlab.report.plotting import COLORS, add_legend, legend_height, line_style, panels, share_scale, wrapped
 from shiftlab.report.results import Group, Run
 from shiftlab.report.statistics import mean_estimate
@@ -24,7 +24,7 @@ Points = dict[int, float]
 
 
 def leading_groups(comparison: Comparison, task: str, most: int = MAX_LINES) -> list[Group]:
-    """Each arm's featured group or, with too many arms, the baseline and the best by test return."""
+    """Each contender's featured group or, with too many, the baseline and the best by test return."""
 
     def test_return(group: Group) -> float:
         returns = [row.test.mean for row in comparison.rows[group].values() if row.is_test and row.runs]
@@ -33,6 +33,11 @@ def leading_groups(comparison: Comparison, task: str, most: int = MAX_LINES) -> 
     featured = [group for group in comparison.tasks[task] if group in comparison.featured]
     kept = sorted(featured, key=lambda group: (group.arm != comparison.baseline, -test_return(group)))[:most]
     return [group for group in featured if group in kept]
+
+
+def _ranked_label(comparison: Comparison, row: Row) -> str:
+    label, failed = comparison.label(row.group), failed_seeds(row.group)
+    return wrapped(f"{label} ({failed} failed)" if failed else label, 30)
 
 
 def ranking_figure(comparison: Comparison, task: str) -> Figure | None:
@@ -47,7 +52,7 @@ def ranking_figure(comparison: Comparison, task: str) -> Figure | None:
         seeds = np.repeat(places, [len(row.returns) for row in rows])
         panel.plot(np.concatenate([row.returns for row in rows]), seeds, ".", color="0.45", markersize=4, zorder=3)
         panel.plot([row.test.mean for row in rows], places, "o", color=COLORS[0])
-        panel.set_yticks(places, [wrapped(row.group.method, 30) for row in rows], fontsize=8)
+        panel.set_yticks(places, [_ranked_label(comparison, row) for row in rows], fontsize=8)
         panel.set(title=wrapped(domain_label(rows[0])), xlabel="return", ylim=(len(rows) - 0.5, -0.5))
         panel.grid(axis="x", color="0.92")
     share_scale(axes, "x")
@@ -60,7 +65,9 @@ def ranking_figure(comparison: Comparison, task: str) -> Figure | None:
     return figure
 
 
-def _curves(groups: list[Group], series: dict[str, Callable[[Run], Points]], band: bool) -> Figure | None:
+def _curves(
+    comparison: Comparison, groups: list[Group], series: dict[str, Callable[[Run], Points]], band: bool
+) -> Figure | None:
     """A point stands only where every seed that has reported has one, so that none is compared with a later self."""
     drawn = {}
     for title, points_of in series.items():
@@ -81,7 +88,7 @@ def _curves(groups: list[Group], series: dict[str, Callable[[Run], Points]], ban
             estimates = [mean_estimate(np.array([run[at] for run in runs])) for at in frames]
             style = line_style(index)
             style["marker"] = "." if len(frames) < 12 else ""
-            (legend[groups[index].method],) = panel.plot(frames, [each.mean for each in estimates], **style)
+            (legend[comparison.label(groups[index])],) = panel.plot(frames, [each.mean for each in estimates], **style)
             if band and len(groups) <= 5:
                 ends = [each.low for each in estimates], [each.high for each in estimates]
                 panel.fill_between(frames, *ends, color=style["color"], alpha=0.12, linewidth=0)
@@ -97,7 +104,9 @@ def learning_figure(comparison: Comparison, task: str) -> Figure | None:
 
     groups = leading_groups(comparison, task)
     domains = dict.fromkeys(domain for group in groups for domain in group.domains)
-    if figure := _curves(groups, {f"return in {domain}": returns_in(domain) for domain in domains}, band=True):
+    if figure := _curves(
+        comparison, groups, {f"return in {domain}": returns_in(domain) for domain in domains}, band=True
+    ):
         share_scale(figure.axes, "y")
     return figure
 
@@ -115,19 +124,24 @@ _DIAGNOSTICS = (
 )
 
 
-def _diagnostic_curves(groups: list[Group], titles: dict[str, str]) -> Figure | None:
+def _diagnostic_curves(comparison: Comparison, task: str, titles: dict[str, str]) -> Figure | None:
     def values_of(name: str) -> Callable[[Run], Points]:
         return lambda run: {int(row["frames"]): row[name] for row in run.diagnostics if name in row}
 
-    return _curves(groups, {title: values_of(name) for name, title in titles.items()}, band=False)
+    return _curves(
+        comparison,
+        leading_groups(comparison, task),
+        {title: values_of(name) for name, title in titles.items()},
+        band=False,
+    )
 
 
 def distance_figure(comparison: Comparison, task: str) -> Figure | None:
-    return _diagnostic_curves(leading_groups(comparison, task), _ALIGNMENT)
+    return _diagnostic_curves(comparison, task, _ALIGNMENT)
 
 
 def diagnostics_figure(comparison: Comparison, task: str) -> Figure | None:
-    return _diagnostic_curves(leading_groups(comparison, task), {name: name.replace("_", " ") for name in _DIAGNOSTICS})
+    return _diagnostic_curves(comparison, task, {name: name.replace("_", " ") for name in _DIAGNOSTICS})
 
 
 def radius_figures(comparison: Comparison, task: str) -> Iterator[tuple[str, Figure]]:
@@ -170,12 +184,10 @@ def feature_figure(comparison: Comparison, task: str) -> Figure | None:
     samples = []
     for group in leading_groups(comparison, task, 6):
         tests = [row for row in comparison.rows[group].values() if row.is_test and row.runs]
-        files = (
-            [tests[0].runs[0].trial.media(name, ".npy").read() for name in ("train", tests[0].domain)] if tests else []
-        )
-        if files and all(files):
-            source, target = (np.load(io.BytesIO(file or b"")).astype(float) for file in files)
-            samples.append((tests[0], source, target))
+        if tests:
+            source, target = (tests[0].runs[0].trial.read_features(name) for name in ("train", tests[0].domain))
+            if source is not None and target is not None and source.shape[1] == target.shape[1]:
+                samples.append((tests[0], source.astype(float), target.astype(float)))
     if not samples:
         return None
     figure, axes = panels(len(samples), 3, 3.5, 2.8)
@@ -186,7 +198,7 @@ def feature_figure(comparison: Comparison, task: str) -> Figure | None:
         lines = panel.plot(*points[: len(source)].T, "o", color=COLORS[0], markersize=3, alpha=0.7)
         lines += panel.plot(*points[len(source) :].T, "x", color=COLORS[1], markersize=4, alpha=0.7)
         panel.legend(lines, ["train", row.domain[-30:]], fontsize=8, frameon=True)
-        panel.set(title=wrapped(row.group.method), xticks=[], yticks=[])
+        panel.set(title=wrapped(comparison.label(row.group)), xticks=[], yticks=[])
     return figure
 
 

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 from PIL import Image
 
-from shiftlab.report import figures, tables
+from shiftlab.report import figures, notes, tables
 from shiftlab.report.comparison import Comparison
 from shiftlab.report.latex import latex_document, latex_tables
 from shiftlab.report.plotting import house_style, rendered
@@ -77,7 +77,7 @@ def write_report(comparison: Comparison, place: Place) -> None:
             looks=_looks(comparison),
             arms=_arms(comparison),
             machines=_machines(comparison),
-            saw_target=tables.SAW_TARGET,
+            saw_target=notes.SAW_TARGET,
             limits={"tasks": MAX_FIGURE_TASKS, "lines": figures.MAX_LINES, "panels": figures.MAX_PANELS},
         )
         .encode()
@@ -96,14 +96,14 @@ def _looks(comparison: Comparison) -> list[dict[str, Any]]:
         stills, clips = {}, defaultdict(dict)  # type: dict[str, str], defaultdict[str, dict[str, Picture]]
         for group in figures.leading_groups(comparison, task, 4):
             for row in comparison.rows[group].values():
-                if not row.runs or not (clip := row.runs[0].trial.media(row.domain, ".webp").read()):
+                if not row.runs or not (clip := row.runs[0].trial.read_clip(row.domain)):
                     continue
                 if row.column not in stills:
                     Image.open(io.BytesIO(clip)).save(still := io.BytesIO(), "PNG")
                     stills[row.column] = _data_uri("png", still.getvalue())
                 if (room := room - len(clip)) > 0:
                     caption = f"return {row.runs[0].final[row.domain].returns[0]:.4g}"
-                    clips[group.method][row.column] = Picture(caption, _data_uri("webp", clip))
+                    clips[comparison.label(group)][row.column] = Picture(caption, _data_uri("webp", clip))
         if stills:
             found.append({"task": task, "stills": stills, "clips": clips})
     return found

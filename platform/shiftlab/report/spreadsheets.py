@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from shiftlab.report.comparison import Comparison
+from shiftlab.report.contenders import failed_seeds
 from shiftlab.report.results import Group
 from shiftlab.report.statistics import Estimate
+from shiftlab.report.tables import verdict
 from shiftlab.store.records import Cell
 
 
@@ -61,7 +63,7 @@ def summary(comparison: Comparison) -> pd.DataFrame:
     rows = []
     for row in comparison.rows_of():
         group, normalized = row.group, row.normalized
-        failed = sum(run.progress.state == "failed" for run in group.runs)
+        failed = failed_seeds(group)
         rows.append(
             _about(group)
             | {"domain": row.domain, "frames": group.frames, "n_seeds": len(row.runs)}
@@ -78,6 +80,8 @@ def summary(comparison: Comparison) -> pd.DataFrame:
                 "n_collapsed": len(group.collapsed),
                 "chosen": comparison.featured.get(group, ""),
                 "data": row.data,
+                "n_episodes": group.episodes,
+                "n_clips": row.clips,
             }
         )
     return _frame(rows, ["arm", "env", "domain", "n_seeds", "return_mean", "gap_mean", "gap_low", "gap_high"])
@@ -89,6 +93,8 @@ def differences(comparison: Comparison) -> pd.DataFrame:
         | {"domain": each.row.domain, "baseline": each.baseline.group.method, "n_seeds": each.seeds}
         | _interval("difference", each.estimate)
         | {"p": each.p_value, "p_holm": each.holm_p_value, "supported": each.supported}
+        | {"frames": each.row.group.frames, "baseline_frames": each.baseline.group.frames}
+        | {"test": "paired" if each.paired else "welch", "verdict": verdict(each)}
         for each in comparison.differences
     ]
     return _frame(rows, ["arm", "env", "domain", "baseline"])

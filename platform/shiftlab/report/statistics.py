@@ -20,15 +20,15 @@ class Estimate:
 
 
 @cache
-def _t_quantile(count: int) -> float:
-    return float(special.stdtrit(count - 1, 0.975))
+def _t_quantile(freedom: float) -> float:
+    return float(special.stdtrit(freedom, 0.975))
 
 
 def mean_estimate(values: np.ndarray) -> Estimate:
     """Student's t interval, which needs two seeds."""
     if len(values) < 2:
         return Estimate(float(values[0])) if len(values) else Estimate()
-    mean, margin = float(values.mean()), _t_quantile(len(values)) * float(values.std(ddof=1)) / sqrt(len(values))
+    mean, margin = float(values.mean()), _t_quantile(len(values) - 1) * float(values.std(ddof=1)) / sqrt(len(values))
     return Estimate(mean, mean - margin, mean + margin)
 
 
@@ -40,7 +40,7 @@ def ratio_estimate(top: np.ndarray, bottom: np.ndarray) -> Estimate:
     above, below = float(top.mean()), float(bottom.mean())
     if len(top) < 2:
         return Estimate(above / below)
-    (top_spread, shared), (_, bottom_spread) = np.cov(top, bottom) * _t_quantile(len(top)) ** 2 / len(top)
+    (top_spread, shared), (_, bottom_spread) = np.cov(top, bottom) * _t_quantile(len(top) - 1) ** 2 / len(top)
     a, b, c = below**2 - bottom_spread, above * below - shared, above**2 - top_spread
     if a <= 0:
         return Estimate(above / below)
@@ -48,11 +48,30 @@ def ratio_estimate(top: np.ndarray, bottom: np.ndarray) -> Estimate:
     return Estimate(above / below, float((b - root) / a), float((b + root) / a))
 
 
+def _p_value(mean: float, error: float, freedom: float) -> float:
+    """Of the two-sided t test. Where seeds have no spread, it is the test's limit: 0 if the means differ."""
+    if error == 0:
+        return 1.0 if mean == 0 else 0.0
+    return float(2 * special.stdtr(freedom, -abs(mean) / error))
+
+
 def paired_p_value(differences: np.ndarray) -> float:
-    """Of the two-sided t test. NaN where the differences have no spread to test against."""
-    if len(differences) < 2 or not (spread := differences.std(ddof=1)):
-        return nan
-    return float(2 * special.stdtr(len(differences) - 1, -abs(differences.mean()) / spread * sqrt(len(differences))))
+    """NaN with one seed."""
+    count = len(differences)
+    return _p_value(differences.mean(), differences.std(ddof=1) / sqrt(count), count - 1) if count > 1 else nan
+
+
+def welch_test(ours: np.ndarray, theirs: np.ndarray) -> tuple[Estimate, float]:
+    """The difference of two independent means, and its p. Interval and p need two seeds on each side."""
+    mean = float(ours.mean() - theirs.mean())
+    counts = np.array([len(ours), len(theirs)])
+    if counts.min() < 2:
+        return Estimate(mean), nan
+    variances = np.array([ours.var(ddof=1), theirs.var(ddof=1)]) / counts
+    error = sqrt(variances.sum())
+    freedom = error**4 / (variances**2 / (counts - 1)).sum() if error else inf
+    margin = _t_quantile(freedom) * error
+    return Estimate(mean, mean - margin, mean + margin), _p_value(mean, error, freedom)
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:

@@ -5,18 +5,12 @@ from dataclasses import dataclass, field
 from math import isnan
 
 from shiftlab.report import aggregates
-from shiftlab.report.comparison import Comparison, Row
-from shiftlab.report.results import Group
+from shiftlab.report.comparison import Comparison, Difference, Row
+from shiftlab.report.contenders import episode_count, failed_seeds, unlike_conditions
+from shiftlab.report.notes import MAX_NAMES, NO_GAP, SAW_TARGET, data_notes, gap_notes, named, some_of, unlike_notes
 from shiftlab.report.statistics import Estimate
-from shiftlab.settings.departures import departures
 
-MEASURES = "Gap = train − test. Kept = (test − random) / (train − random)."
-INTERVALS = (
-    "± is the half-width of a 95% Student t interval over seeds, paired for the gap. Brackets hold Fieller's 95% "
-    "interval, where that is bounded."
-)
-SAW_TARGET = "† saw unlabelled observations of its target: this is adaptation, not zero-shot transfer."
-NO_GAP = "no gap"
+MAX_CLAIMS = 6
 
 
 @dataclass
@@ -51,7 +45,7 @@ def bracketed(estimate: Estimate, style: str) -> str:
 
 def seed_count(row: Row) -> str:
     group = row.group
-    failed = sum(run.progress.state == "failed" for run in group.runs)
+    failed = failed_seeds(group)
     counts = {
         "failed": failed,
         "unfinished": len(group.runs) - len(row.runs) - failed,
@@ -72,88 +66,86 @@ def gap_table(comparison: Comparison, task: str) -> Table:
     rows = [row for row in everything if row.domain != "train" or len(row.group.domains) == 1]
     rows.sort(key=lambda row: columns.index(row.column))
     budgets = sorted({group.frames for group in groups})
+    floors = {row: f"{row.random.mean:z.{digits}f}" for row in rows if row.runs and not isnan(row.random.mean)}
+    optional = {}
+    if groups[0].settings.procgen:
+        optional["Normalised train / test"] = [_normalized_pair(comparison, row) for row in rows]
+    if len(set(floors.values())) > 1:
+        optional["Random"] = [floors.get(row, "–") for row in rows]
     table = Table(
         f"{task}, after {' or '.join(f'{frames:,}' for frames in budgets)} frames",
-        ["Method", "Domain", "Train", "Test", "Gap", "Kept", "Seeds"],
+        ["Method", "Domain", "Train", "Test", "Gap", "Kept", *optional, "Episodes", "Seeds"],
         [],
-        range(2, 6),
-        _gap_notes(groups, rows, digits),
+        range(2, 7 + len(optional)),
+        gap_notes(comparison, groups, rows, set(floors.values())),
         rows,
     )
-    for row in rows:
-        method = row.group.method + (f" at {row.group.frames:,}" if len(budgets) > 1 else "")
+    for index, row in enumerate(rows):
         gap = plus_minus(row.gap, digits) if row.learned or not row.runs else NO_GAP
         shifted = (
             [plus_minus(row.test, digits), gap, bracketed(row.kept, ".0%")] if row.domain != "train" else ["–"] * 3
         )
-        table.cells.append([method, domain_label(row), plus_minus(row.train, digits), *shifted, seed_count(row)])
-    if groups[0].settings.procgen:
-        table.header.insert(6, "Normalised train / test")
-        table.numeric = range(2, 7)
-        for row, cells in zip(rows, table.cells, strict=True):
-            pair = (comparison.rows[row.group]["train"].normalized, row.normalized)
-            cells.insert(6, " / ".join(f"{each.mean():z.2f}" for each in pair if each is not None) if row.runs else "–")
-    return table
-
-
-def _gap_notes(groups: list[Group], rows: list[Row], digits: int) -> list[str]:
-    notes = [MEASURES, *[INTERVALS] * any(row.test.has_interval for row in rows)]
-    if any(len(row.runs) == 1 for row in rows):
-        notes.append("With one seed there is no interval. Add seeds to see whether a difference is real.")
-    if scored := [row for row in rows if row.runs]:
-        notes.append(f"A random policy scores {max(scored, key=lambda row: len(row.runs)).random.mean:.{digits}f}.")
-    if any(not row.learned for row in scored):
-        notes.append(f"'{NO_GAP}': no seed beat a random policy in the training domain, so there was nothing to keep.")
-    if any(group.collapsed for group in groups):
-        notes.append("Collapsed seeds gained next to nothing over a random policy. They are included in every mean.")
-    if any(group.saw_target for group in groups):
-        notes.append(SAW_TARGET)
-    notes += dict.fromkeys(f"{row.domain}: {row.data}." for row in scored if row.data and row.domain != "train")
-    notes += dict.fromkeys(
-        f"{group.arm}, {name}: {data}."
-        for group in groups
-        for name, data in group.runs[0].trial.training_data.items()
-        if name == "overlay" or "own file" in data
-    )
-    if any(departures(group.settings) for group in groups):
-        notes.append("The settings depart from the papers', so these are not the benchmark's own scores.")
-    return notes
-
-
-def difference_table(comparison: Comparison) -> Table:
-    table = Table(
-        "Test return against baselines",
-        ["Task", "Domain", "Method", "Baseline", "Difference", "Holm p", "Seeds", "Verdict"],
-        [],
-        range(4, 7),
-        [
-            "Differences are paired by seed, and ± is the half-width of an uncorrected 95% t interval. One is "
-            "supported if its p is below 0.05 after Holm's correction over this report's comparisons "
-            f"({len(comparison.differences)}). 'Not supported' does not mean equal.",
-            *[SAW_TARGET] * any(group.saw_target for group in comparison.groups),
-        ],
-    )
-    digits = {task: digits_for(comparison.rows_of(task)) for task in comparison.tasks}
-    for difference in sorted(comparison.differences, key=lambda each: not each.supported):
-        row, estimate, p_value = difference.row, difference.estimate, difference.holm_p_value
-        verdict = (
-            f"supported: {'better' if estimate.mean > 0 else 'worse'}" if difference.supported else "not supported"
-        )
         table.cells.append(
             [
-                *(row.group.task, domain_label(row), row.group.method, difference.baseline.group.method),
-                plus_minus(estimate, digits[row.group.task], "+"),
-                "–" if isnan(p_value) else f"{p_value:.2g}",
-                str(difference.seeds),
-                verdict if difference.seeds > 1 else "needs more seeds",
+                *(comparison.label(row.group), domain_label(row), plus_minus(row.train, digits), *shifted),
+                *(column[index] for column in optional.values()),
+                episode_count(row.group) if row.runs else "–",
+                seed_count(row),
             ]
         )
     return table
 
 
+def _normalized_pair(comparison: Comparison, row: Row) -> str:
+    pair = (comparison.rows[row.group]["train"].normalized, row.normalized)
+    return " / ".join(f"{each.mean():z.2f}" for each in pair if each is not None) if row.runs else "–"
+
+
+def difference_table(comparison: Comparison) -> Table:
+    notes = [
+        "Differences are paired by seed, and ± is the half-width of an uncorrected 95% t interval. One is "
+        "supported if its p is below 0.05 after Holm's correction over this report's comparisons "
+        f"({len(comparison.differences)}). 'Not supported' does not mean equal."
+    ]
+    if not all(difference.paired for difference in comparison.differences):
+        notes.append("Where Seeds gives two counts, too few seeds are shared to pair them, and Welch's test is used.")
+    if any(group.saw_target for group in comparison.groups):
+        notes.append(SAW_TARGET)
+    header = ["Task", "Domain", "Method", "Baseline", "Difference", "Holm p", "Seeds", "Verdict"]
+    table = Table("Test return against baselines", header, [], range(4, 7), notes)
+    digits = {task: digits_for(comparison.rows_of(task)) for task in comparison.tasks}
+    for difference in sorted(comparison.differences, key=lambda each: not each.supported):
+        row, base, p_value = difference.row, difference.baseline, difference.holm_p_value
+        table.cells.append(
+            [
+                *(row.group.task, domain_label(row), comparison.label(row.group), comparison.label(base.group)),
+                plus_minus(difference.estimate, digits[row.group.task], "+"),
+                "–" if isnan(p_value) else f"{p_value:.2g}",
+                str(difference.seeds) if difference.paired else f"{len(row.runs)} and {len(base.runs)}",
+                verdict(difference),
+            ]
+        )
+    return table
+
+
+def verdict(difference: Difference) -> str:
+    """With every condition in which the two sides differ, as that may be the cause."""
+    if failed := failed_seeds(difference.leader):
+        text = f"not supported: {failed} of the leader's {len(difference.leader.runs)} seeds failed"
+    elif difference.supported:
+        text = "supported: better" if difference.estimate.mean > 0 else "supported: worse"
+    else:
+        text = "not supported" if difference.seeds > 1 else "needs more seeds"
+    unlike = unlike_conditions([difference.row.group, difference.baseline.group])
+    conditions = "; ".join(f"{name} {ours} against {theirs}" for name, (ours, theirs) in unlike.items())
+    return f"{text} ({conditions})" if unlike else text
+
+
 def aggregate_table(comparison: Comparison) -> Table:
+    rows = [row for each in comparison.aggregates for row in each.rows]
+    counts = sorted({len(each.rows) for each in comparison.aggregates})
     return Table(
-        f"Across {len(comparison.tasks)} tasks",
+        f"Across {' or '.join(map(str, counts))} tasks",
         ["Domain", "Method", "Train IQM", "Test IQM", f"P(beats {comparison.baseline})", "Seeds"],
         [
             [
@@ -167,6 +159,8 @@ def aggregate_table(comparison: Comparison) -> Table:
         [
             "IQM is the interquartile mean of normalised returns. Brackets are 95% stratified bootstrap intervals, "
             f"shown from {aggregates.MIN_SEEDS} seeds up. A method appears once its seeds have finished on all tasks.",
+            *unlike_notes(comparison, list(dict.fromkeys(row.group for row in rows))),
+            *data_notes([row for row in rows if row.data != row.shown_domain]),
             *[SAW_TARGET] * any(group.saw_target for group in comparison.groups),
         ],
     )
@@ -187,7 +181,9 @@ def trouble_table(comparison: Comparison) -> Table:
                     what += f" (at {latest[0].frames:,} frames: {returns})"
             else:
                 continue
-            table.cells.append([group.task, group.method, str(run.trial.seed), f"{run.progress.frames:,}", what])
+            table.cells.append(
+                [group.task, comparison.label(group), str(run.trial.seed), f"{run.progress.frames:,}", what]
+            )
     return table
 
 
@@ -205,32 +201,50 @@ def findings(comparison: Comparison) -> list[str]:
         for column in comparison.columns(task):
             if not (ranking := comparison.ranking(task, column)) or not ranking[0].is_test:
                 continue
-            best, where = ranking[0], f"{task}, {domain_label(ranking[0])}"
-            if not any(row.learned for row in ranking):
-                statements.append(f"{where}: no method beat a random policy in training, so there is nothing to rank.")
-                continue
-            choice = f" ({how})" if (how := comparison.featured[best.group]) else ""
-            lead = "has the highest test return," if len(ranking) > 1 else "scores"
-            statements.append(
-                f"{where}: {best.group.method}{choice} {lead} {plus_minus(best.test, digits)}, against "
-                f"{plus_minus(best.train, digits)} in training. {_support(comparison, task, column)}".strip()
-            )
+            statements.append(f"{task}, {domain_label(ranking[0])}: {_headline(comparison, ranking, digits)}")
+    for domain in comparison.unpooled_domains:
+        statements.append(f"{domain} stands for different data in different tasks, so it is not pooled across them.")
     return statements
 
 
-def _support(comparison: Comparison, task: str, column: str) -> str:
+def _headline(comparison: Comparison, ranking: list[Row], digits: int) -> str:
+    if not any(row.learned for row in ranking):
+        return "no method beat a random policy in training, so there is nothing to rank."
+    best = ranking[0]
+    passed_over = [row for row in ranking if row.test.mean > best.test.mean]
+    name = comparison.label(best.group)
+    if how := comparison.featured[best.group]:
+        name += f" ({how})"
+    if len(ranking) == 1:
+        lead = "scores"
+    elif passed_over:
+        lead = "has the highest test return of those with the fewest failed seeds,"
+    else:
+        lead = "has the highest test return,"
+    sentences = [
+        f"{name} {lead} {plus_minus(best.test, digits)}, against {plus_minus(best.train, digits)} in training."
+    ]
+    for row in [best, *passed_over[:MAX_NAMES]]:
+        if len(row.runs) < len(row.group.runs):
+            label = comparison.label(row.group)
+            sentences.append(f"{label} scores {row.test.mean:z.{digits}f}, but its seeds are {seed_count(row)}.")
+    sentences += _support(comparison, best.group.task, best.column)
+    return " ".join(sentences + unlike_notes(comparison, [row.group for row in ranking]))
+
+
+def _support(comparison: Comparison, task: str, column: str) -> list[str]:
     differences = [d for d in comparison.differences if (d.row.group.task, d.row.column) == (task, column)]
     if not differences:
-        return ""
+        return []
     if all(difference.seeds < 2 for difference in differences):
-        return "With one seed, no difference can be tested."
+        return ["With one seed, no difference can be tested."]
     supported = defaultdict(list)
     for each in differences:
         if each.supported:
             side = "better" if each.estimate.mean > 0 else "worse"
-            supported[f"{side} than {each.baseline.group.arm}"].append(each.row.group.method)
-    claims = [
-        f"Supported as {claim}: {'; '.join(names[:3])}{f' and {len(names) - 3} more' * (len(names) > 3)}."
-        for claim, names in sorted(supported.items())
-    ]
-    return " ".join(claims) or "The data supports no difference from a baseline."
+            baseline = named(comparison, [each.baseline.group], comparison.tasks[task])
+            supported[f"{side} than {baseline}"].append(comparison.label(each.row.group))
+    claims = [f"Supported as {claim}: {some_of(names)}." for claim, names in sorted(supported.items())]
+    if len(claims) > MAX_CLAIMS:
+        return [*claims[:MAX_CLAIMS], "The table of differences has more."]
+    return claims or ["The data supports no difference from a baseline."]
