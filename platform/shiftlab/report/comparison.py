@@ -174,7 +174,7 @@ class Comparison:
     def _poolable(self) -> dict[Row, str]:
         """The finished test rows that can be normalised, with their headings across tasks."""
         rows = [row for row in self.rows_of() if row.is_test and len(row.runs) == len(row.group.runs)]
-        found = {}
+        found: dict[Row, str] = {}
         for protocol in sorted({group.protocol for group in self.groups}):
             # Tasks may point `target` at different domains, so data is compared by the domain that was shown.
             alike = [row for row in rows if row.group.protocol == protocol and row.normalized is not None]
