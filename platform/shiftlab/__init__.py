@@ -8,6 +8,7 @@ from typing import Any
 if sys.platform == "linux":
     # dm_control picks its backend on first import, which `import ray.rllib` also triggers. EGL needs no display.
     os.environ.setdefault("MUJOCO_GL", "egl")
+    os.environ.setdefault("LP_NUM_THREADS", "0")  # read at that moment too: Mesa would take every core for a tiny frame
 
 _FUNCTIONS = {
     "make_env": "shiftlab.envs.gymnasium_env",

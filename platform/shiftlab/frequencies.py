@@ -14,9 +14,13 @@ def bin_distances(height: int, width: int, shape: str = "circle") -> np.ndarray:
     return np.hypot(vertical, horizontal) if shape == "circle" else np.maximum(vertical, horizontal)
 
 
-def ring_bins(height: int, width: int, r1: float, r2: float, shape: str = "circle") -> np.ndarray:
-    """True where r1 ≤ d ≤ r2."""
+def ring_bins(
+    height: int, width: int, r1: float, r2: float, shape: str = "circle", rounded: bool = False
+) -> np.ndarray:
+    """True where r1 ≤ d ≤ r2. `rounded` is the SRM authors' square mask: radii to two decimals, and d < r2."""
     distances = bin_distances(height, width, shape)
+    if rounded:
+        return (distances >= round(r1, 2) - _ROUNDING) & (distances < round(r2, 2) - _ROUNDING)
     return (distances >= r1 - _ROUNDING) & (distances <= r2 + _ROUNDING)
 
 

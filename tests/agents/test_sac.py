@@ -14,7 +14,9 @@ PHOTOS = torch.randint(256, (5, 3, 20, 20), dtype=torch.uint8, generator=torch.G
 
 
 def small(preset="paper", **given):
-    return settings_of(**{"preset": preset, "precision": "fp32", "observation.size": 20, "sac": SMALL, **given})
+    return settings_of(
+        **{"preset": preset, "precision": "fp32", "observation.size": 20, "sac": SMALL, "warmup_steps": 2, **given}
+    )
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -24,9 +26,9 @@ def small(preset="paper", **given):
         {},
         {"srm.probability": 0.8},
         {"srm": LABELS_SWAP},
-        {"srm.successor": "independent", "sac.strong": "overlay"},
+        {"srm.successor": "independent", "sac.strong": "overlay", "sac.overlay_crop": False},
         {"preset": "laptop", "srm": True},
-        {"preset": "laptop", "sac.pixels": "centered"},
+        {"preset": "laptop", "sac.pixels": "rows"},
     ],
     ids=str,
 )
@@ -55,7 +57,7 @@ def test_the_update_compiles_as_one_graph_whatever_srm_draws(given, monkeypatch)
     monkeypatch.setattr(torch, "compile", lambda update, options, **rest: compile_(update, backend=counting, **rest))
     settings = small(resources={"compile": True}, **given)
     assert_matches_the_oracle(agent_of(settings), [random_batch(settings, step) for step in range(12)])
-    assert len(graphs) == settings.sac.actor_every  # with and without the actor's step
+    assert len(graphs) == (2 if settings.sac.muon_every == 1 else 4)  # with and without the actor's and Muon's steps
 
 
 def test_learning_while_the_envs_step_keeps_the_update_ratio(monkeypatch):

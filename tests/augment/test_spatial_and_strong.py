@@ -2,6 +2,7 @@ import numpy as np
 import torch
 
 from shiftlab.augment import center_crop, moving_overlay, random_conv, random_overlay, random_shift
+from shiftlab.augment.strong import random_cutouts
 from support import oracle
 
 
@@ -25,6 +26,17 @@ def test_batched_conv_and_overlay_match_the_plain_ones():
     photos = torch.randint(256, (7, 3, 11, 13), dtype=torch.uint8, generator=rng())
     torch.testing.assert_close(random_conv(images, rng()), oracle.conv(images, rng()))
     torch.testing.assert_close(random_overlay(images, photos, rng()), oracle.overlay(images, photos, rng()))
+
+
+def test_cutouts_are_the_benchmarks_crops_and_flips():
+    ramp = torch.arange(256, dtype=torch.uint8).expand(256, -1)
+    cutouts = random_cutouts(torch.stack([ramp, ramp.T, ramp])[None], 3000, 32, rng()).float()
+    widths = (cutouts[:, 0, 0, -1] - cutouts[:, 0, 0, 0]) / 256 * 32 / 31
+    heights = (cutouts[:, 1, -1, 0] - cutouts[:, 1, 0, 0]) / 256 * 32 / 31
+    areas, ratios = widths.abs() * heights, widths.abs() / heights
+    assert 0.47 < (widths < 0).float().mean() < 0.53
+    assert 0.07 < areas.min() < 0.09 and 0.93 < areas.max() < 1.02 and 0.73 < ratios.min() < ratios.max() < 1.37
+    assert abs(cutouts[:, :2].mean() - 127.5) < 2 and cutouts[:, 0].mean((1, 2)).std() > 20
 
 
 def test_a_moving_overlay_shows_one_picture_per_sample_at_a_new_place_in_each_frame():

@@ -73,9 +73,9 @@ def crop(images, size, generator):
     return torch.stack([o[:, y : y + size, x : x + size] for o, y, x in zip(images, tops, lefts, strict=True)])
 
 
-def conv(images, generator):
-    kernels = torch.randn(len(images), 3, 3, 3, 3, generator=generator, device=images.device)
-    padded = F.pad(images, [1] * 4, mode="replicate")
+def conv(images, generator, side=3):
+    kernels = 3 / side * torch.randn(len(images), 3, 3, side, side, generator=generator, device=images.device)
+    padded = F.pad(images, [side // 2] * 4, mode="replicate")
     frames = [F.conv2d(o.view(-1, 3, *o.shape[1:]), kernel) for o, kernel in zip(padded, kernels, strict=True)]
     return torch.stack(frames).sigmoid().view(images.shape)
 
@@ -103,7 +103,7 @@ class Oracle:
         actor_parameters = list(self.actor[int(self.sac.shared_projection) :].parameters())
         if self.sac.shared_projection:
             self.actor[0] = self.critic.projection
-        self.momenta = {}
+        self.momenta, self.steps = {}, {}
         self.target_encoder = copy.deepcopy(self.encoder) if self.sac.target_encoder else self.encoder
         self.target_critic = copy.deepcopy(self.critic)
         self.log_alpha = torch.tensor(self.sac.temperature, device=agent.device).log().requires_grad_()
@@ -146,7 +146,9 @@ class Oracle:
         for _ in range(4):
             values = 3.4445 * values - 4.775 * values**3 + 2.0315 * values**5
         step = self.sac.muon_rate * 0.2 * max(momentum.shape) ** 0.5 * (left * values) @ right
-        parameter -= step.view(parameter.shape)
+        self.steps[parameter] = self.steps.get(parameter, -1) + 1
+        if self.steps[parameter] % self.sac.muon_every == 0:
+            parameter -= self.sac.muon_every * step.view(parameter.shape)
         parameter.grad = None  # so that Adam leaves it alone
 
     def update(self, batch):
@@ -159,7 +161,11 @@ class Oracle:
         labels = torch.arange(len(now)) if mask is None or mask.label_source is None else mask.label_source
         strong = None
         if settings.algorithm in ("svea", "sada"):
-            strong = conv(now, generator) if self.sac.strong == "conv" else overlay(now, self.pictures, generator)
+            strong = (
+                conv(now, generator, self.sac.conv_kernel)
+                if self.sac.strong == "conv"
+                else overlay(now, self.pictures, generator)
+            )
             strong = srm(strong, mask)
         elif settings.srm:
             later = srm(later, draw_mask(settings.srm, now, coin) if settings.srm.successor == "independent" else mask)
@@ -183,7 +189,9 @@ class Oracle:
             )
         gradients = {"critic": self.step(self.critic_optimizer, losses["critic_loss"])}
 
-        if self.updates % self.sac.actor_every == 0:
+        if self.updates % self.sac.actor_every == 0 or (
+            self.sac.actor_in_burst and self.updates < settings.warmup_steps
+        ):
             acts_at = scored_at = features.detach()
             if settings.algorithm == "sada":
                 acts_at = torch.cat([acts_at, strong_features.detach()])

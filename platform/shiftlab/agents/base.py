@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from shiftlab.agents.averaging import Follower, averaging_rate
 from shiftlab.agents.encoders import Encoder
 from shiftlab.agents.hardware import torch_rng, uses_bf16
 from shiftlab.agents.ppo_networks import PpoPolicy
@@ -50,6 +51,7 @@ class Agent(ABC):
         self.scored_policy = policy
         if settings.policy_averaging:
             self.scored_policy = self.networks["averaged"] = copy.deepcopy(policy).requires_grad_(False)
+        self._average = Follower(self.scored_policy, policy)
         self.agent_steps = 0
         self.updates = 0
         self._draws = dict.fromkeys(("target", "source"), 0)
@@ -74,7 +76,7 @@ class Agent(ABC):
     def count_update(self) -> None:
         self.updates += 1
         if span := self.settings.policy_averaging:
-            follow(self.scored_policy, self.policy, averaging_rate(span, self.updates))
+            self._average.step(averaging_rate(span, self.updates))
 
     def to_score(self) -> tuple[Settings, nn.Module]:
         """The network that is evaluated and saved, after the settings that build it."""
@@ -119,14 +121,3 @@ class Agent(ABC):
         for name, optimizer in self.optimizers.items():
             optimizer.load_state_dict(state["optimizers"][name])
         self.agent_steps, self.updates, self._draws = state["agent_steps"], state["updates"], dict(state["draws"])
-
-
-def averaging_rate(span: int, updates: int) -> float:
-    """Averaging evens out the noise of a constant learning rate. It spans at most a tenth of the updates so far."""
-    return 1 / max(min(span, updates / 10), 1)
-
-
-@torch.no_grad()
-def follow(slow: nn.Module, fast: nn.Module, rate: float) -> None:
-    """Polyak averaging: θ′ ← θ′ + rate · (θ − θ′)."""
-    torch._foreach_lerp_(list(slow.parameters()), list(fast.parameters()), rate)

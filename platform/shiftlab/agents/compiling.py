@@ -8,7 +8,10 @@ from torch import Tensor
 
 
 def compile_update(update: Callable[..., Any], state: Iterable[Tensor]) -> Callable[..., Any]:
-    """The result is called as `update` is: with a fresh generator first. `state` is changed in place."""
+    """The result is called as `update` is: with a fresh generator first. `state` holds the tensors that
+    stay in place from call to call, which a CUDA graph would otherwise copy every time."""
+    # Dynamo keeps eight graphs per function and process. A reused worker's earlier trials would use them up.
+    torch.compiler.reset()
     for tensor in state:
         torch._dynamo.mark_static_address(tensor)
     # Stock random kernels draw what the eager update would, so that the two can be compared.

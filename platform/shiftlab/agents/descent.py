@@ -34,15 +34,19 @@ class Descent:
             for name in ("step", "exp_avg", "exp_avg_sq")
         )
 
-    def descend(self, loss: Tensor) -> None:
+    def descend(self, loss: Tensor, muon_steps: int = 1) -> None:
+        """Orthogonalising is costly. With `muon_steps` 0 the matrices only gather momentum, and with n they move n
+        times as far."""
         gradients = torch.autograd.grad(loss, self.parameters)
         compiling = torch.compiler.is_compiling()  # the compiler does its own fusing
         with torch.no_grad():
             for index in self.by_muon:
                 mean, parameter = self.means[index].lerp_(gradients[index], 1 - self.beta1), self.parameters[index]
+                if not muon_steps:
+                    continue
                 direction = orthogonalized(_as_matrices(mean))
                 size = 0.2 * math.sqrt(max(direction.shape[-2:]))  # that of Adam's steps (Liu et al., 2025)
-                parameter.sub_(direction.reshape(parameter.shape), alpha=self.muon_rate * size)
+                parameter.sub_(direction.reshape(parameter.shape), alpha=self.muon_rate * size * muon_steps)
             adam(
                 [self.parameters[index] for index in self.by_adam],
                 [_laid_out_like(gradients[index], self.parameters[index]) for index in self.by_adam],

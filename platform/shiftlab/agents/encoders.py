@@ -31,8 +31,8 @@ class Encoder(nn.Module):
         return torch.autocast(like.device.type, torch.bfloat16, enabled=self.bf16)
 
     def floats(self, observations: Tensor) -> Tensor:
-        """`to_float`, in the layout and precision that the layers want. Bytes are the cheapest to rearrange."""
-        return to_float(channels_last(observations), self.dtype)
+        """`to_float`, in the layout and precision that the layers want."""
+        return channels_last(to_float(observations, self.dtype))
 
     def _stem(self, images: Tensor) -> Tensor:
         images = channels_last(images)

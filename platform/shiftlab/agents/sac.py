@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from shiftlab.agents.base import Agent, Pictures, follow
+from shiftlab.agents.averaging import Follower
+from shiftlab.agents.base import Agent, Pictures
 from shiftlab.agents.compiling import compile_update
 from shiftlab.agents.descent import Descent
 from shiftlab.agents.hardware import replay_room
@@ -20,6 +22,14 @@ from shiftlab.settings.schema import Settings
 
 Notes = dict[str, Tensor]
 UPDATES_PER_CALL = 8  # the burst after warm-up comes in pieces, so that progress and checkpoints go on
+
+
+class Due(NamedTuple):
+    """The parts of an update that do not happen every time."""
+
+    actor: bool  # with the temperature and the targets
+    critic_muon_steps: int
+    actor_muon_steps: int
 
 
 def soft_target(rewards: Tensor, discounts: Tensor, next_q: Tensor, next_log_probs: Tensor, alpha: Tensor) -> Tensor:
@@ -63,6 +73,13 @@ class SacAgent(Agent):
             "temperature": Descent([critics.log_temperature], self.sac.temperature_rate, beta1=0.5),
         }
         self.optimizers = {name: descent.optimizer for name, descent in self.descents.items()}
+        online, target = critics.critic, critics.target_critic
+        self._followers = [
+            (Follower(target.heads, online.heads), self.sac.target_rate),
+            (Follower(target.projection, online.projection), self.sac.encoder_target_rate),
+        ]
+        if critics.target_encoder is not None:
+            self._followers.append((Follower(critics.target_encoder, policy.encoder), self.sac.encoder_target_rate))
 
     @property
     def acts_randomly(self) -> bool:
@@ -96,20 +113,32 @@ class SacAgent(Agent):
     def update(self, batch: Batch) -> None:
         masks = self._draw_masks(self.settings, batch.observations, self.updates)
         step = self._compiled_step if self.settings.resources.compile else self._step
-        self.note(**step(self.rng("update"), batch, masks, self.updates % self.sac.actor_every == 0))
+        self.note(**step(self.rng("update"), batch, masks, self._due()))
         self.count_update()
+
+    def _due(self) -> Due:
+        sac = self.sac
+        in_burst = self.updates < self.settings.warmup_steps * sac.updates_per_step
+        actor = self.updates % sac.actor_every == 0 or (in_burst and sac.actor_in_burst)
+        actor_steps = self.updates // sac.actor_every
+        return Due(
+            actor,
+            critic_muon_steps=sac.muon_every if self.updates % sac.muon_every == 0 else 0,
+            actor_muon_steps=sac.muon_every if actor and actor_steps % sac.muon_every == 0 else 0,
+        )
 
     @cached_property
     def _compiled_step(self) -> Callable[..., Notes]:
         moments = [tensor for each in self.descents.values() for tensor in (*each.steps, *each.means, *each.squares)]
-        return compile_update(self._step, moments)
+        overlay = [] if self.pictures.overlay is None else [self.pictures.overlay]
+        return compile_update(self._step, moments + overlay)
 
-    def _step(self, generator: torch.Generator | None, batch: Batch, masks: Masks, with_actor: bool) -> Notes:
+    def _step(self, generator: torch.Generator | None, batch: Batch, masks: Masks, due: Due) -> Notes:
         """All that runs on the device. It changes no Python state, so that it compiles."""
         views = make_views(self.settings, batch, masks, self.pictures.overlay, generator, self.policy.encoder)
-        features, notes = self._update_critic(views, generator)
-        if with_actor:
-            notes |= self._update_actor(features, views, generator)
+        features, notes = self._update_critic(views, generator, due.critic_muon_steps)
+        if due.actor:
+            notes |= self._update_actor(features, views, generator, due.actor_muon_steps)
             self._update_targets()
         return {name: value.detach() for name, value in notes.items()}
 
@@ -122,7 +151,7 @@ class SacAgent(Agent):
         next_q = self.critics.target_critic(features, actions)
         return soft_target(batch.rewards, batch.discounts, next_q, log_probs, self.critics.log_temperature.exp())
 
-    def _update_critic(self, views: Views, generator: torch.Generator | None) -> tuple[Tensor, Notes]:
+    def _update_critic(self, views: Views, generator: torch.Generator | None, muon_steps: int) -> tuple[Tensor, Notes]:
         """Returns the detached features, weak views first, for the actor to reuse."""
         actions, targets = views.batch.actions, self._targets(views.batch, generator)
         features = self.policy.encoder(views.batch.observations)
@@ -131,10 +160,12 @@ class SacAgent(Agent):
             actions, targets = (torch.cat([label, label[views.strong_labels]]) for label in (actions, targets))
         q = self.critics.critic(features, actions)
         loss = critic_loss(q, targets)
-        self.descents["critic"].descend(loss)
+        self.descents["critic"].descend(loss, muon_steps)
         return features.detach(), {"critic_loss": loss, "q": q.detach().mean()}
 
-    def _update_actor(self, features: Tensor, views: Views, generator: torch.Generator | None) -> Notes:
+    def _update_actor(
+        self, features: Tensor, views: Views, generator: torch.Generator | None, muon_steps: int
+    ) -> Notes:
         count, action_size = views.batch.actions.shape
         with torch.no_grad():
             scored_at = self.critics.critic.projection(features[:count])
@@ -143,13 +174,10 @@ class SacAgent(Agent):
         actions, log_probs = self.policy.actor.sample(features[: len(scored_at)], generator)
         alpha, entropy = self.critics.log_temperature.exp(), -log_probs[:count].detach().mean()
         loss = actor_loss(self.critics.critic.heads(scored_at, actions), log_probs, alpha.detach())
-        self.descents["actor"].descend(loss)
+        self.descents["actor"].descend(loss, muon_steps)
         self.descents["temperature"].descend(temperature_loss(alpha, entropy, action_size))
         return {"actor_loss": loss, "temperature": alpha, "entropy": entropy}
 
     def _update_targets(self) -> None:
-        online, target = self.critics.critic, self.critics.target_critic
-        follow(target.heads, online.heads, self.sac.target_rate)
-        follow(target.projection, online.projection, self.sac.encoder_target_rate)
-        if self.critics.target_encoder is not None:
-            follow(self.critics.target_encoder, self.policy.encoder, self.sac.encoder_target_rate)
+        for follower, rate in self._followers:
+            follower.step(rate)

@@ -9,7 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from shiftlab.agents.base import Pictures, averaging_rate, follow
+from shiftlab.agents.averaging import Follower, averaging_rate
+from shiftlab.agents.base import Pictures
 from shiftlab.agents.descent import Descent
 from shiftlab.agents.encoders import to_float
 from shiftlab.agents.hardware import torch_rng
@@ -36,6 +37,7 @@ class Student:
         network.encoder.bf16 = teacher.encoder.bf16
         self.network, self.averaged = network, copy.deepcopy(network).requires_grad_(False)
         self.descent = Descent((p for p in network.parameters() if p.requires_grad), sac.learning_rate, sac.muon_rate)
+        self.average = Follower(self.averaged, network)
         self.updates = 0
 
     def _parts(self) -> dict[str, Any]:
@@ -102,7 +104,7 @@ class SecantAgent(SacAgent):
         # A third stays clean, so that the student is as precise as its teacher where nothing distracts.
         clean, hard = to_float(batch.observations).tensor_split([count // 3])
         generator = torch_rng(self.device, settings.seed, "student", student.updates)
-        hard = strong_view(self.sac.strong, hard, self.pictures.overlay, generator)
+        hard = strong_view(self.sac, hard, self.pictures.overlay, generator)
         mask, _ = self._draw_masks(settings, hard, student.updates)
         if mask:
             hard = mask(hard)
@@ -111,7 +113,7 @@ class SecantAgent(SacAgent):
         projected = network.actor.projection(network.encoder(torch.cat([clean, hard]).to(network.encoder.dtype)))
         student.descent.descend(loss := imitation_loss(projected, wanted, network.actor.mean_action))
         student.updates += 1
-        follow(student.averaged, network, averaging_rate(settings.policy_averaging, student.updates))
+        student.average.step(averaging_rate(settings.policy_averaging, student.updates))
         self.note(student_loss=loss)
 
     def to_score(self) -> tuple[Settings, nn.Module]:

@@ -10,9 +10,10 @@ from shiftlab.agents.encoders import Encoder, to_float
 from shiftlab.agents.replay import Batch
 from shiftlab.augment import center_crop, moving_overlay, random_conv, random_crop, random_overlay, random_shift
 from shiftlab.augment.srm import Mask, TensorMask, draw_mask
+from shiftlab.augment.strong import blend, random_cutouts
 from shiftlab.plugins import load_plugin
 from shiftlab.seeding import numpy_rng
-from shiftlab.settings.schema import OVERLAYS, WITH_STRONG_VIEW, Settings
+from shiftlab.settings.schema import OVERLAYS, WITH_STRONG_VIEW, Sac, Settings
 
 Masks = tuple[Mask | TensorMask | None, Mask | TensorMask | None]  # of o and of o′
 
@@ -32,16 +33,20 @@ def weak_view(settings: Settings, observations: Tensor, generator: torch.Generat
     return observations
 
 
-def strong_view(name: str, images: Tensor, overlay: Tensor | None, generator: torch.Generator | None) -> Tensor:
-    if name == "conv":
-        return random_conv(images, generator)
-    if name not in OVERLAYS:
-        return load_plugin(name)(images, generator)
+def strong_view(sac: Sac, images: Tensor, overlay: Tensor | None, generator: torch.Generator | None) -> Tensor:
+    if sac.strong == "conv":
+        return random_conv(images, generator, sac.conv_kernel)
+    if sac.strong not in OVERLAYS:
+        return load_plugin(sac.strong)(images, generator)
     assert overlay is not None
-    if name == "mixed":  # a batch is in random order
+    if sac.overlay_crop:
+        overlay = random_cutouts(overlay, len(images), images.shape[-1], generator)
+    if sac.strong == "mixed":  # a batch is in random order
         first, second = images.tensor_split(2)
-        return torch.cat([random_conv(first, generator), moving_overlay(second, overlay, generator)])
-    return (random_overlay if name == "overlay" else moving_overlay)(images, overlay, generator)
+        return torch.cat([random_conv(first, generator, sac.conv_kernel), moving_overlay(second, overlay, generator)])
+    if sac.strong == "moving_overlay":
+        return moving_overlay(images, overlay, generator)
+    return blend(images, overlay) if sac.overlay_crop else random_overlay(images, overlay, generator)
 
 
 def draw_masks(settings: Settings, images: Tensor, update: int, target_pictures: Callable[[], Tensor] | None) -> Masks:
@@ -72,7 +77,7 @@ def make_views(
     labels = slice(None) if mask is None or mask.label_source is None else mask.label_source
 
     if settings.algorithm in WITH_STRONG_VIEW:
-        strong = strong_view(settings.sac.strong, to_float(now), overlay, generator).to(encoder.dtype)
+        strong = strong_view(settings.sac, to_float(now), overlay, generator).to(encoder.dtype)
         batch = batch._replace(observations=encoder.floats(now), next_observations=encoder.floats(later))
         return Views(batch, mask(strong) if mask else strong, labels)
 

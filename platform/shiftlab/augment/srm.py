@@ -125,7 +125,7 @@ def draw_mask(
         return None
     count, channels, height, width = images.shape
     r1, r2 = draw_radii(srm, rng)
-    ring = ring_bins(height, width, r1, r2, srm.shape)
+    ring = ring_bins(height, width, r1, r2, srm.shape, srm.rounded)
     strategy = srm.strategy[rng.integers(len(srm.strategy))]
     if strategy == "erase":
         return Mask(ring)

@@ -7,9 +7,15 @@ from torch import Tensor
 from shiftlab.augment.spatial import random_shift
 
 
-def random_conv(images: Tensor, generator: torch.Generator | None) -> Tensor:
-    """sigmoid(K ∗ o), with one N(0, 1) 3×3 kernel K from RGB to RGB per sample."""
+def random_conv(images: Tensor, generator: torch.Generator | None, kernel: int = 3) -> Tensor:
+    """sigmoid(K ∗ o), with one N(0, 1) 3×3 kernel K from RGB to RGB per sample.
+
+    With `kernel` 1, K is the sum of those nine taps. That is what they amount to on a picture a third the size.
+    """
     count, channels, height, width = images.shape
+    if kernel == 1:
+        mixing = 3 * torch.randn(count, 1, 3, 3, generator=generator, device=images.device).to(images.dtype)
+        return (mixing @ images.reshape(count, -1, 3, height * width)).sigmoid_().view(images.shape)
     kernels = torch.randn(count, 1, 3, 3, 3, 3, generator=generator, device=images.device).to(images.dtype)
     # Grouped convolutions are slow with three channels a group. One product applies all three rows of K instead.
     frames = F.pad(images, [1] * 4, mode="replicate").unflatten(1, (-1, 3))
@@ -22,8 +28,33 @@ def random_conv(images: Tensor, generator: torch.Generator | None) -> Tensor:
 def random_overlay(images: Tensor, pictures: Tensor, generator: torch.Generator | None) -> Tensor:
     """An equal blend with one of the uint8 `pictures` (M, 3, H, W) per sample."""
     chosen = torch.randint(len(pictures), (len(images),), generator=generator, device=images.device)
-    overlays = pictures.index_select(0, chosen) / 255
-    return images.unflatten(1, (-1, 3)).lerp(overlays[:, None], 0.5).flatten(1, 2)
+    return blend(images, pictures.index_select(0, chosen))
+
+
+def blend(images: Tensor, pictures: Tensor) -> Tensor:
+    """The mean of each sample's frames and its own uint8 picture."""
+    return images.unflatten(1, (-1, 3)).lerp(pictures[:, None] / 255, 0.5).flatten(1, 2)
+
+
+def random_cutouts(pictures: Tensor, count: int, size: int, generator: torch.Generator | None) -> Tensor:
+    """`count` uint8 pictures, each cropped, stretched and flipped at random, as the benchmark loads Places365.
+
+    A crop has 8% to 100% of the area, and sides in a ratio of 3:4 to 4:3. The first of ten draws that fits is taken.
+    """
+    device = pictures.device
+    chosen = torch.randint(len(pictures), (count,), generator=generator, device=device)
+    areas, ratios = torch.rand(2, count, 10, generator=generator, device=device)
+    areas, ratios = 0.08 + 0.92 * areas, (4 / 3) ** (2 * ratios - 1)
+    sides = torch.stack([areas * ratios, areas / ratios], dim=-1).sqrt()
+    first_fit = (sides <= 1).all(-1).byte().argmax(1)
+    sides = sides[torch.arange(count, device=device), first_fit].clamp(max=1)
+    across, down, coin = torch.rand(3, count, generator=generator, device=device)
+    centers = (2 * torch.stack([across, down], dim=-1) - 1) * (1 - sides)
+    scales = sides * torch.stack([torch.where(coin < 0.5, -1.0, 1.0), torch.ones_like(coin)], dim=-1)
+    transforms = torch.cat([scales.diag_embed(), centers[..., None]], dim=-1)
+    grid = F.affine_grid(transforms, [count, 3, size, size], align_corners=False)
+    cutouts = F.grid_sample(pictures.index_select(0, chosen).float(), grid, padding_mode="border", align_corners=False)
+    return cutouts.round().byte()
 
 
 def moving_overlay(images: Tensor, pictures: Tensor, generator: torch.Generator | None) -> Tensor:

@@ -5,7 +5,7 @@ from typing import Any
 
 from shiftlab.cli.terminal import print_rows, say
 from shiftlab.frequencies import ring_bins
-from shiftlab.settings.departures import departures, shown
+from shiftlab.settings.departures import departures, method_departures, scoring_departures, shown
 from shiftlab.settings.footprint import disk_bytes, memory_bytes
 from shiftlab.settings.schema import Settings
 from shiftlab.store.records import cell_label
@@ -18,14 +18,9 @@ MAX_ROWS = 60
 def masked_share(settings: Settings) -> float | None:
     """Of the frequency bins, where the ring is fixed."""
     srm, size = settings.srm, settings.observation.size
-    if srm is None or isinstance(srm.r1, tuple):
+    if srm is None or not srm.is_fixed:
         return None
-    outer = srm.r2 if srm.width is None else srm.width
-    if isinstance(outer, tuple):
-        return None
-    return float(
-        ring_bins(size, size, srm.r1, outer if srm.width is None else min(srm.r1 + outer, 0.5), srm.shape).mean()
-    )
+    return float(ring_bins(size, size, *srm.widest, srm.shape, srm.rounded).mean())
 
 
 def plan_as_json(plan: Plan) -> dict[str, Any]:
@@ -73,6 +68,14 @@ def print_plan(plan: Plan) -> None:
         for key, pair in departures(first).items():
             for values, value in zip(differences.setdefault(key, ({}, {})), pair, strict=True):
                 values[shown(value)] = None
-    say("\nDifferences from the paper:" if differences else "\nNo differences from the paper.")
+    firsts = [settings[0] for settings in cells.values()]
+    test = dict.fromkeys(sentence for settings in firsts for sentence in scoring_departures(settings))
+    method = dict.fromkeys(sentence for settings in firsts for sentence in method_departures(settings))
+    for title, sentences in (("The test", test), ("The method", method)):
+        if sentences:
+            say(f"\n{title} departs from the paper's:\n" + "\n".join(f"- {sentence}" for sentence in sentences))
+    if not (test or method or differences):
+        say("\nNo differences from the paper.")
     if differences:
+        say("\nSettings that differ from the paper's:")
         print_rows(["Setting", "Here", "Paper"], [[key, *map(" | ".join, pair)] for key, pair in differences.items()])

@@ -9,6 +9,7 @@ from gymnasium.spaces import Box
 from shiftlab.envs.dmc_context import choose_context
 from shiftlab.envs.dmc_renderer import Renderer
 from shiftlab.envs.engine import Domain, Engine, Step
+from shiftlab.errors import InputError
 from shiftlab.native import isolate_triton
 from shiftlab.settings.catalog import DMC_EPISODE_FRAMES
 from shiftlab.settings.schema import Settings
@@ -20,7 +21,11 @@ class _Lane:
         env = suite.load(*settings.env.removeprefix("dmc/").split("-"), task_kwargs={"random": 0})
         self.task, self.physics, self.action_spec = env.task, env.physics, env.action_spec()
         self.substeps = round(env.control_timestep() / env.physics.timestep())
-        self.renderer = Renderer(env.physics, settings.render_size, settings.observation.render == "fast")
+        if (camera := settings.observation.camera) >= (cameras := env.physics.model.ncam):
+            raise InputError(
+                f"observation.camera: {camera} is not among the cameras of {settings.env}, 0 to {cameras - 1}."
+            )
+        self.renderer = Renderer(env.physics, settings.render_size, settings.observation.render, camera)
         self.repeat, self.frames = settings.observation.action_repeat, 0
 
     def reset(self, seed: int, domain: Domain) -> np.ndarray:
@@ -29,7 +34,7 @@ class _Lane:
             self.task.initialize_episode(self.physics)
         self.frames = 0
         self.renderer.show(domain.scene(seed))
-        self.backgrounds = domain.backgrounds(seed)
+        self.backgrounds = domain.backgrounds(seed, self.renderer.size)
         return self.renderer.draw(next(self.backgrounds))
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool]:

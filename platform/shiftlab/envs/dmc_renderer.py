@@ -1,6 +1,5 @@
 """Drawing one dm_control model in any `Scene`, without ever rebuilding it."""
 
-import os
 from typing import Any
 
 import mujoco
@@ -9,27 +8,29 @@ from PIL import Image
 
 from shiftlab.envs.backgrounds import KEY_GREEN, WHITE, green_screen, matte
 from shiftlab.envs.scenes import Color, Scene
-
-os.environ.setdefault("LP_NUM_THREADS", "0")  # Mesa would take every core for each tiny software frame
+from shiftlab.settings.schema import Render
 
 _PLAIN = Scene()
 _TEXTURE, _MATERIAL = mujoco.mjtObj.mjOBJ_TEXTURE, mujoco.mjtObj.mjOBJ_MATERIAL
 
 
 class Renderer:
-    def __init__(self, physics: Any, size: int, fast: bool) -> None:
-        self.physics, self.model, self.size, self.fast = physics, physics.model.ptr, size, fast
+    def __init__(self, physics: Any, size: int, render: Render, camera: int) -> None:
+        self.physics, self.model, self.size, self.fast = physics, physics.model.ptr, size, render == "fast"
         visual = self.model.vis
         visual.global_.offwidth = visual.global_.offheight = size
         # dm_control's 2048-texel shadow map takes half of a software frame's time, for detail far below a pixel.
-        visual.quality.shadowsize = 0 if fast else 256
-        if fast:
-            self.model.mat_reflectance[:] = 0
+        visual.quality.shadowsize = {"full": 256, "coarse": 128, "fast": 0}[render]
+        if render != "full":
             visual.quality.numslices, visual.quality.numstacks, visual.quality.numquads = 8, 4, 1
+        if render == "coarse":
+            visual.quality.offsamples = 0  # shrinking the picture smooths its edges anyway
+        if render == "fast":
+            self.model.mat_reflectance[:] = 0
         self._drawn = mujoco.MjvScene(self.model, maxgeom=self.model.ngeom + self.model.nsite + 1000)
         self._options, self._camera = mujoco.MjvOption(), mujoco.MjvCamera()
         self._options.flags[mujoco.mjtVisFlag.mjVIS_RANGEFINDER] = False  # as dm_control does
-        self._camera.type, self._camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, 0
+        self._camera.type, self._camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, camera
         self._viewport = mujoco.MjrRect(0, 0, size, size)
         self._scene = _PLAIN
         self._originals: dict[str, np.ndarray] = {}

@@ -22,8 +22,9 @@ class Domain:
     look: int | None = None
     all_levels: bool = False
     scene: Callable[[int], Scene] = lambda seed: Scene()
-    backgrounds: Callable[[int], Iterator[np.ndarray | None]] = lambda seed: repeat(None)  # for the scene's screen
-    filter: Callable[[int], Filter] | None = None  # applied to each finished frame
+    backgrounds: Callable[[int, int], Iterator[np.ndarray | None]] = lambda seed, size: repeat(None)  # for its screen
+    clip: Callable[[int], int] | None = None  # the number of the clip that those come from
+    filters: tuple[Callable[[int], Filter], ...] = ()  # applied to each finished frame
 
 
 class Engine(ABC):

@@ -15,8 +15,8 @@ _ONLY = np.zeros(1, np.int64)
 
 
 class PixelEnv(gymnasium.Env):
-    def __init__(self, settings: Settings, domain: str = "train", seed: int = 0) -> None:
-        self.envs = PixelEnvs(settings, resolve_domain(domain, settings.env, "domain", Path.cwd()))
+    def __init__(self, settings: Settings, domain: str = "train", seed: int = 0, for_scoring: bool = False) -> None:
+        self.envs = PixelEnvs(settings, resolve_domain(domain, settings.env, "domain", Path.cwd()), 1, for_scoring)
         self.metadata, self.render_mode = {"render_modes": ["rgb_array"], "render_fps": 25}, "rgb_array"
         self.observation_space = gymnasium.spaces.Box(0, 255, settings.observation_shape, np.uint8)
         self.action_space = self.envs.action_space

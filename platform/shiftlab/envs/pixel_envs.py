@@ -1,17 +1,18 @@
 """A batch of envs in a domain, seen as stacks of frames."""
 
 import pkgutil
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 from PIL import Image
 
 from shiftlab.envs.domains import open_domains
-from shiftlab.envs.engine import Engine, Filter
+from shiftlab.envs.engine import Domain, Engine, Filter
 from shiftlab.errors import require_extra
 from shiftlab.seeding import derive_seed
-from shiftlab.settings.catalog import env_kind
-from shiftlab.settings.schema import Settings
+from shiftlab.settings.catalog import BENCHMARK_CROP_SIDE, BENCHMARK_SIDE, env_kind
+from shiftlab.settings.schema import Render, Settings
 
 _ENGINES = {
     "dmc": ("shiftlab.envs.dmc:DmcEngine", "dm_control"),
@@ -30,34 +31,57 @@ def resize_frames(frames: np.ndarray, size: int) -> np.ndarray:
     tall = Image.frombuffer("RGBX"[:depth], (width, count * height), np.ascontiguousarray(frames))
     if height == width and height % size == 0:
         tall = tall.reduce(height // size)
-    return np.asarray(tall.resize((size, count * size), Image.Resampling.BOX)).reshape(count, size, size, -1)[..., :3]
+    # Left to itself, Pillow orders its two passes by the shape, so that rounding would depend on the number of frames.
+    narrow = tall.resize((size, tall.height), Image.Resampling.BOX)
+    return np.asarray(narrow.resize((size, count * size), Image.Resampling.BOX)).reshape(count, size, size, -1)[..., :3]
+
+
+def benchmark_pictures(settings: Settings, render: Render = "full") -> Settings:
+    """Settings under which dm_control draws the Generalization Benchmark's pictures, whatever the agent's size."""
+    if env_kind(settings.env) != "dmc":
+        return settings
+    crops = (settings.observation.size, settings.render_size) == (BENCHMARK_SIDE, BENCHMARK_CROP_SIDE)
+    observation = replace(settings.observation, size=BENCHMARK_CROP_SIDE if crops else BENCHMARK_SIDE, render=render)
+    return replace(settings, observation=observation, sac=None)
 
 
 class PixelEnvs:
-    """`observations` is updated in place by `reset` and `step`, for the lanes in `which`."""
+    """`observations` is updated in place by `reset` and `step`, for the lanes in `which`.
 
-    def __init__(self, settings: Settings, domain: str = "train", count: int = 1) -> None:
-        self.settings = settings
+    Envs `for_scoring` draw the benchmark's pictures, and then shrink them just as a policy would.
+    """
+
+    def __init__(self, settings: Settings, domain: str = "train", count: int = 1, for_scoring: bool = False) -> None:
+        self.settings = drawn = settings
         self.use(domain)
+        if for_scoring:
+            drawn = benchmark_pictures(settings)
+        elif settings.observation.render == "coarse" or any(each.filters for row in self.domains for each in row):
+            # Noise and blocks are counted in pixels, so they too must be put on at the size at which they are scored.
+            drawn = benchmark_pictures(settings, settings.observation.render)
+        self.drawn_size = drawn.render_size
         engine, module = _ENGINES[env_kind(settings.env)]
         if module:
             require_extra(module, env_kind(settings.env))
-        self.engine: Engine = pkgutil.resolve_name(engine)(settings, count)
+        self.engine: Engine = pkgutil.resolve_name(engine)(drawn, count)
         self.action_space, self.replayable = self.engine.action_space, self.engine.replayable
         self.observations = np.zeros((count, *settings.observation_shape), np.uint8)
-        self._filters: dict[int, Filter] = {}
+        self._filters: list[list[Filter]] = [[] for _ in range(count)]
 
     def use(self, domain: str) -> None:
         """Episodes that begin from now on are in this domain."""
         self.domains = open_domains(self.settings, domain)
 
+    def domain_of(self, lane: int, seed: int) -> Domain:
+        """An episode has the same training look under every shift of it."""
+        pick = derive_seed(seed, "domain") if self.replayable else lane
+        on_each_look = self.domains[pick % len(self.domains)]
+        return on_each_look[pick % len(on_each_look)]
+
     def reset(self, which: np.ndarray, seeds: np.ndarray) -> None:
-        picks = [derive_seed(seed, "domain") for seed in seeds] if self.replayable else which
-        domains = [self.domains[pick % len(self.domains)] for pick in picks]
+        domains = [self.domain_of(lane, seed) for lane, seed in zip(which, seeds, strict=True)]
         for lane, seed, domain in zip(which, seeds, domains, strict=True):
-            self._filters.pop(lane, None)
-            if domain.filter:
-                self._filters[lane] = domain.filter(int(seed))
+            self._filters[lane] = [start(int(seed)) for start in domain.filters]
         frames = self._finish(which, self.engine.reset(which, seeds, domains))
         self.observations[which] = np.tile(frames, (1, self.settings.observation.frame_stack, 1, 1))
 
@@ -69,11 +93,15 @@ class PixelEnvs:
         return rewards, terminated, truncated
 
     def _finish(self, which: np.ndarray, frames: np.ndarray) -> np.ndarray:
-        frames = resize_frames(frames, self.settings.render_size)
-        if self._filters:
-            pairs = zip(which, frames, strict=True)
-            frames = np.stack([self._filters[lane](frame) if lane in self._filters else frame for lane, frame in pairs])
-        return frames.transpose(0, 3, 1, 2)
+        frames = resize_frames(frames, self.drawn_size)
+        if any(self._filters):
+            frames = np.stack([self._filtered(lane, frame) for lane, frame in zip(which, frames, strict=True)])
+        return resize_frames(frames, self.settings.render_size).transpose(0, 3, 1, 2)
+
+    def _filtered(self, lane: int, frame: np.ndarray) -> np.ndarray:
+        for apply in self._filters[lane]:
+            frame = apply(frame)
+        return frame
 
     def newest_frames(self) -> np.ndarray:
         """A copy, as (N, H, W, 3)."""

@@ -55,8 +55,7 @@ class ProcgenEngine(Engine):
     def reset(self, which: np.ndarray, seeds: np.ndarray, domains: Sequence[Domain]) -> np.ndarray:
         if len(which) < len(self.worker_of):
             return self._ask(which, lambda rows: ("reset", (self.slot_of[which[rows]],)))[0]
-        source = self.settings.looks.source if self.settings.looks else None
-        keys = [(source if d.look is None and d.filter else d.look, d.all_levels) for d in domains]
+        keys = [(domain.look, domain.all_levels) for domain in domains]
         kinds = list(dict.fromkeys(keys))
         for key in self.workers.keys() - kinds:
             self.workers.pop(key).close()

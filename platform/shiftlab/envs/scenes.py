@@ -1,6 +1,6 @@
 """How a dm_control episode looks: colours, camera and light. None of it touches the physics."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,6 +36,19 @@ def fitted_colors(spread: float, rng: np.random.Generator) -> Scene:
     """Default + N(0, spread) per channel, clipped: the distribution of the Generalization Benchmark's tables."""
     floor, body, sky = (np.array([Scene.floor, Scene.body, Scene.sky]) + rng.normal(0, spread, (3, 3))).clip(0, 1)
     return Scene(as_color(floor), as_color((floor + 0.1).clip(0, 1)), body=as_color(body), sky=as_color(sky))
+
+
+def combined(first: Scene, second: Scene) -> Scene:
+    """`first`, with what `second` changes. Where both change a colour, their changes add up."""
+    plain, changes = vars(Scene()), {}
+    for name, value in vars(second).items():
+        if value == plain[name]:
+            continue
+        before = getattr(first, name)
+        if before != plain[name]:
+            value = as_color((np.add(before, value) - plain[name]).clip(0, 1))
+        changes[name] = value
+    return replace(first, **changes)
 
 
 def camera_roll(strength: float, rng: np.random.Generator) -> Scene:

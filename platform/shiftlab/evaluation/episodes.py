@@ -26,7 +26,7 @@ class Played:
 
 
 def evaluation_envs(settings: Settings, episodes: int) -> PixelEnvs:
-    return PixelEnvs(settings, "train", min(episodes, _LANES[env_kind(settings.env)]))
+    return PixelEnvs(settings, "train", min(episodes, _LANES[env_kind(settings.env)]), for_scoring=True)
 
 
 def play(envs: PixelEnvs, act: Callable[[np.ndarray], np.ndarray], seeds: np.ndarray) -> Played:
@@ -49,7 +49,10 @@ def play(envs: PixelEnvs, act: Callable[[np.ndarray], np.ndarray], seeds: np.nda
             rewards, terminated, truncated = envs.step(which, act(observations))
             returns[start + which] += rewards
             which = which[~(terminated | truncated)]
-    return Played(returns.tolist(), np.stack(opening), np.stack(samples[:: -(-len(samples) // FEATURE_SAMPLES)]))
+    shown = [(envs.domain_of(0, seed), int(seed)) for seed in seeds]
+    clips = [domain.clip(seed) for domain, seed in shown if domain.clip]
+    spacing = -(-len(samples) // FEATURE_SAMPLES)
+    return Played(returns.tolist(), np.stack(opening), np.stack(samples[::spacing]), clips)
 
 
 def play_domains(policy: Policy, domains: Iterable[str], episodes: int) -> Iterator[tuple[str, Played]]:

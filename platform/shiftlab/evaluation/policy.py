@@ -58,13 +58,15 @@ class Policy:
     def __call__(self, observation: np.ndarray, generator: torch.Generator | None = None) -> Any:
         """The mean or most likely action or, given a generator, a sampled one.
 
-        `observation` is what `make_env` returns, a batch of those, or one raw picture of any size. Raw pictures are
-        resized and stacked, so call `reset` when an episode begins.
+        `observation` is a stack of frames as `make_env` returns it, a batch of those, or one raw picture. Any size
+        will do. Raw pictures are stacked, so call `reset` when an episode begins.
         """
         observation, shape = np.asarray(observation), self.settings.observation_shape
-        if observation.dtype != np.uint8 or observation.shape[-3:] != shape:
+        is_stack = observation.ndim in (3, 4) and observation.shape[-3] == shape[0] and observation.shape[-1] > 4
+        if observation.dtype != np.uint8 or not is_stack:
             observation = self._stacked(observation)
-        actions = self.act(observation.reshape(-1, *shape), generator)
+        frames = observation.reshape(-1, 3, *observation.shape[-2:]).transpose(0, 2, 3, 1)
+        actions = self.act(resize_frames(frames, shape[-1]).transpose(0, 3, 1, 2).reshape(-1, *shape), generator)
         return actions if observation.ndim == 4 else actions[0]
 
     def _stacked(self, picture: np.ndarray) -> np.ndarray:
@@ -90,8 +92,8 @@ class Policy:
         return self.pipeline.network.features(self.pipeline.seen(self._tensor(observations))).cpu().numpy()
 
     def make_env(self, domain: str = "train", seed: int = 0) -> PixelEnv:
-        """This policy's task, with the picture size and action repeat that it was trained with."""
-        return PixelEnv(self.settings, domain, seed)
+        """This policy's task as it is scored, with the picture size and action repeat that it was trained with."""
+        return PixelEnv(self.settings, domain, seed, for_scoring=True)
 
     def to_bytes(self) -> bytes:
         tensors = {name: tensor.cpu().contiguous() for name, tensor in self.pipeline.state_dict().items()}

@@ -27,7 +27,7 @@ def gather_observations(settings: Settings, domain: str, act: Act | None = None,
         )
         return np.tile(pictures, (1, settings.observation.frame_stack, 1, 1))  # pictures have no order to stack by
     lanes, seed = _LANES[env_kind(settings.env)], derive_seed(draw, f"observations of {domain}")
-    with PixelEnvs(settings, domain, lanes) as envs:
+    with PixelEnvs(settings, domain, lanes, for_scoring=domain == "target") as envs:
         collector = Collector(envs, range(lanes), seed)
         segment = collector.collect(act or collector.act_randomly, 0, -(-settings.target.size // lanes))
     observations = segment.observations.reshape(-1, *settings.observation_shape)
@@ -42,14 +42,17 @@ def overlay_files(settings: Settings) -> list[Path]:
 
 
 def overlay_pictures(settings: Settings, count: int = OVERLAY_PICTURES) -> np.ndarray:
+    size = settings.observation.size
+    if settings.sac and settings.sac.overlay_crop:  # fewer and larger, so that a small crop still has detail
+        size, count = 2 * size, count // 2
     if files := overlay_files(settings):
-        return sample_pictures(files, settings.observation.size, count)
+        return sample_pictures(files, size, count)
     import torch
 
     from shiftlab.augment.strong import procedural_pictures
 
     generator = torch.Generator().manual_seed(0)
-    batches = [procedural_pictures(min(count, 500), settings.observation.size, generator) for _ in range(0, count, 500)]
+    batches = [procedural_pictures(min(count, 500), size, generator) for _ in range(0, count, 500)]
     return torch.cat(batches).numpy()
 
 

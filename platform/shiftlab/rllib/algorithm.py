@@ -1,17 +1,17 @@
 """The Algorithm behind every Shiftlab config: collect, learn, evaluate, save."""
 
-import os
 import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import ray
+import torch
 from ray.rllib.algorithms.algorithm import Algorithm
 from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, EPISODE_RETURN_MEAN, NUM_ENV_STEPS_SAMPLED_LIFETIME
 
-from shiftlab.agents.hardware import tune_process
+from shiftlab.agents.hardware import tune_process, uses_bf16
 from shiftlab.agents.rollouts import Segment
 from shiftlab.errors import InputError
 from shiftlab.evaluation.episodes import play_domains
@@ -43,8 +43,6 @@ class PixelAlgorithm(Algorithm):
     def setup(self, config: Any) -> None:
         self.settings = config.settings()
         tune_process(self.settings.resources.cpus or 1)
-        if config.num_gpus_per_learner and (cards := os.environ.get("CUDA_VISIBLE_DEVICES", "")).isdigit():
-            os.environ["MUJOCO_EGL_DEVICE_ID"] = cards  # EGL would otherwise render every trial on the first card
         super().setup(config)
         self.learner: PixelLearner = (
             self.learner_group.foreach_learner(lambda learner: learner).result_or_errors[0].get()
@@ -76,11 +74,12 @@ class PixelAlgorithm(Algorithm):
             return self.env_runner.sample(
                 start=start, steps=steps, random_actions=at_random, meanwhile=self.agent.learn_ahead
             )
-        weights, bf16 = ray.put(self.env_runner.module.get_state(inference_only=True)), self.agent.bf16
+        weights, learner_bf16 = ray.put(self.env_runner.module.get_state(inference_only=True)), self.agent.bf16
 
         def sample(runner: Any) -> Segment:
             runner.module.set_state(ray.get(weights))
-            runner.module.policy.encoder.bf16 = bf16  # or PPO's first ratio would not be 1
+            # As the learner, so that PPO's first ratio is 1. But emulated bf16 would be ten times slower.
+            runner.module.policy.encoder.bf16 = learner_bf16 and uses_bf16("auto", torch.device("cpu"))
             return runner.sample(start=start, steps=steps, random_actions=at_random)
 
         return Segment.side_by_side(self._on_runners(sample))

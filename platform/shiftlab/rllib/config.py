@@ -84,6 +84,7 @@ class PixelConfig(AlgorithmConfig):
             f"{family}.batch_size": self._train_batch_size_per_learner,
             "env": self.env,
             "seed": self.trial_seed,
+            "resources.gpus": min(self.num_gpus_per_learner, 1),
             "resources.runners": self.num_env_runners,
             "resources.cpus": max(self.num_cpus_for_main_process, _number(self.num_cpus_per_learner)),
         }

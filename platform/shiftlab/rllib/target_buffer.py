@@ -64,9 +64,8 @@ def buffer_arguments(settings: Settings, side: str) -> dict[str, Any]:
         "observation": asdict(settings.observation) | {"size": settings.render_size},
         "target": asdict(settings.target) if side == "target" else {"size": settings.target.size},
         "data": {"colors": settings.data.colors},
+        "train_domain": settings.train_domain,  # a target's shifts apply to it
     }
-    if side == "train":
-        arguments["train_domain"] = settings.train_domain
     if settings.procgen:
         arguments["procgen"] = asdict(settings.procgen)
     if settings.looks:

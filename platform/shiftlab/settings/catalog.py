@@ -1,6 +1,7 @@
 """The names of envs and domains, so that a spec is checked without loading a simulator."""
 
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 from shiftlab.errors import InputError, nearest
@@ -31,6 +32,8 @@ _DMC = {
 }
 DMC_ENVS = [f"dmc/{domain}-{task}" for domain, tasks in _DMC.items() for task in tasks.split()]
 DMC_EPISODE_FRAMES = 1000
+BENCHMARK_SIDE, BENCHMARK_EPISODES = 84, 100  # of the DMControl Generalization Benchmark's test
+BENCHMARK_CROP_SIDE = 100  # it draws larger pictures for the methods that crop
 
 # The returns that normalise to 0 and 1, easy then hard (Cobbe et al., 2020).
 PROCGEN_RANGES = {
@@ -59,6 +62,13 @@ SCENE_SHIFTS = ("camera_roll", "camera_aim", "lighting")
 DEFAULT_STRENGTH = 0.5
 MAX_LOOKS = 100_000
 _LEVELLED = [f"{kind}_{level}" for kind in ("color", "video", "synthetic") for level in ("easy", "hard")]
+_ASPECTS = {
+    **dict.fromkeys(("train", "target", "plain", "look"), "look"),
+    "all_levels": "levels",
+    **dict.fromkeys(("color_easy", "color_hard"), "colors"),
+    **dict.fromkeys(("video", "video_easy", "video_hard", "synthetic_easy", "synthetic_hard"), "background"),
+    **{kind: kind for kind in (*SCENE_SHIFTS, "contrast", "blur", "pixelate", "noise")},
+}
 _DOMAINS: dict[EnvKind, list[str]] = {
     "dmc": ["plain", *_LEVELLED, "video:PATH", "look:N", *SCENE_SHIFTS],
     "procgen": ["plain", "look:N", "all_levels"],
@@ -83,8 +93,44 @@ def canonical_env(name: object) -> str:
     raise InputError(f"env: {name!r} is unknown. {nearest(key, ENVS.values())} Your own env is module:function.")
 
 
+def domain_parts(name: str) -> list[str]:
+    """The looks and shifts that `+` joins. Within a path, a `+` that no shift follows is part of the path."""
+    parts: list[str] = []
+    for piece in re.split(r"\+(?![^+]*/)(?=\s*\D)|\+(?=\s*video\s*:)", name):
+        in_path = parts and parts[-1].lower().lstrip().startswith("video:")
+        if in_path and _kind(piece) not in _ASPECTS and not is_plugin(piece.strip()):
+            parts[-1] += f"+{piece}"
+        else:
+            parts.append(piece)
+    return [part.strip() for part in parts]
+
+
+def _kind(part: str) -> str:
+    return part.partition(":")[0].strip().lower().replace("-", "_")
+
+
+def aspect(part: str) -> str:
+    """What a part changes. A domain changes each aspect once."""
+    return _ASPECTS.get(_kind(part), part) if part.startswith("video:") or not is_plugin(part) else part
+
+
+def joined(parts: Iterable[str]) -> str:
+    """In the order in which they apply, whatever order they came in. Users' own come last."""
+    order = list(dict.fromkeys(_ASPECTS.values()))
+    return "+".join(sorted(parts, key=lambda part: (order.index(aspect(part)) if aspect(part) in order else 99, part)))
+
+
 def canonical_domain(name: str, env: str, key: str) -> str:
     """One spelling per domain, so that none is scored twice. `key` says where the name stood."""
+    parts = [_canonical_part(part, env, key) for part in domain_parts(name)]
+    if len(parts) > 1 and {"train", "target"}.intersection(parts):
+        raise InputError(f"{key}: {name!r} joins `train` or `target` to a shift. A shift alone applies to `train`.")
+    if len(set(map(aspect, parts))) < len(parts):
+        raise InputError(f"{key}: {name!r} changes the same thing twice. Keep one of the two.")
+    return joined(parts)
+
+
+def _canonical_part(name: str, env: str, key: str) -> str:
     valid = ["train", "target", *_DOMAINS[env_kind(env)], *CORRUPTIONS]
     kind, colon, argument = (part.strip() for part in name.partition(":"))
     kind = kind.lower().replace("-", "_")
@@ -107,8 +153,8 @@ def canonical_domain(name: str, env: str, key: str) -> str:
 
 
 def expand_looks(name: str) -> list[str]:
-    if match := re.fullmatch(r"look:(\d+)-(\d+)", name):
-        return [f"look:{number}" for number in range(int(match[1]), int(match[2]) + 1)]
+    if match := re.fullmatch(r"look:(\d+)-(\d+)(.*)", name):
+        return [f"look:{number}{match[3]}" for number in range(int(match[1]), int(match[2]) + 1)]
     return [name]
 
 

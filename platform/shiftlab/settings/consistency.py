@@ -4,7 +4,7 @@ from typing import Any
 
 from shiftlab.errors import InputError
 from shiftlab.frequencies import bin_distances, ring_bins
-from shiftlab.settings.catalog import env_kind, expand_looks
+from shiftlab.settings.catalog import aspect, domain_parts, env_kind, expand_looks, joined
 from shiftlab.settings.schema import Convolutions, Settings, Srm, bounds
 
 MAX_PROCGEN_LOOKS = 32  # each is a process
@@ -14,12 +14,36 @@ class RadiiOrderError(InputError):
     """r1 ≥ r2. In a grid such a cell is dropped, not refused."""
 
 
-def concrete_domains(settings: Settings, name: str) -> list[str]:
-    """The domains that a name stands for in this trial. Each episode shows one of them."""
+def named_domains(settings: Settings, name: str) -> list[str]:
+    """The domains that a name stands for in this trial, with ranges of looks written out."""
     if name == "target" and settings.target.domain is None:
         raise InputError("The domain `target` is not defined for this env. Name it with `target.domain`.")
     names = {"train": settings.train_domain, "target": (str(settings.target.domain),)}.get(name, (name,))
     return [look for name in names for look in expand_looks(name)]
+
+
+def bases_of(settings: Settings, domain: str) -> list[str]:
+    """What a test domain's shifts apply to: each training domain, unless it names a look of its own."""
+    return ["plain"] if "look" in map(aspect, domain_parts(domain)) else named_domains(settings, "train")
+
+
+def inherited_parts(base: str, domain: str) -> list[str]:
+    """The parts of `base` that `domain` leaves as they are."""
+    changed = set(map(aspect, domain_parts(domain)))
+    return [part for part in domain_parts(base) if aspect(part) not in changed]
+
+
+def concrete_domains(settings: Settings, name: str) -> list[str]:
+    """The pictures that a name stands for, each spelled out in full. Each episode shows one of them."""
+
+    def spelled_out(parts: list[str]) -> str:
+        return joined(part for part in parts if part != "plain") or "plain"
+
+    return [
+        spelled_out(inherited_parts(base, domain) + domain_parts(domain))
+        for domain in named_domains(settings, name)
+        for base in (["plain"] if name == "train" else bases_of(settings, domain))
+    ]
 
 
 def check_consistency(settings: Settings, given: dict[str, Any]) -> None:
@@ -35,6 +59,8 @@ def check_consistency(settings: Settings, given: dict[str, Any]) -> None:
         raise InputError(f"ppo.minibatches: {settings.ppo.minibatches} leaves fewer than 2 steps in each.")
     if settings.sac and (settings.sac.replay_size or float("inf")) < 2 * settings.num_envs:
         raise InputError(f"sac.replay_size: {settings.sac.replay_size} is below twice num_envs.")
+    if settings.sac and settings.sac.conv_kernel == 2:
+        raise InputError("sac.conv_kernel: 2 has no centre. It must be 1 or 3.")
     if settings.resources.compile and (settings.sac is None or ":" in settings.sac.strong):
         raise InputError("resources.compile: only the SAC family compiles, and only with built-in augmentations.")
 
@@ -53,6 +79,14 @@ def refuse_trained_in(settings: Settings, domains: tuple[str, ...]) -> None:
     for name in domains:
         if name != "train" and (seen := trained_in.intersection(concrete_domains(settings, name))):
             raise InputError(f"The test domain {name!r} is trained in ({min(seen)}), so it would show no shift.")
+    if validation := settings.eval.validation:
+        chosen_on = set(concrete_domains(settings, validation))
+        for name in domains:
+            if name != validation and (seen := chosen_on.intersection(concrete_domains(settings, name))):
+                raise InputError(
+                    f"eval.validation: {validation!r} and the test domain {name!r} both show {min(seen)}, so a choice "
+                    "made on one would flatter the other."
+                )
 
 
 def _check_srm(srm: Srm, size: int, given: dict[str, Any]) -> None:
@@ -63,10 +97,8 @@ def _check_srm(srm: Srm, size: int, given: dict[str, Any]) -> None:
         raise InputError("srm.width and srm.r2 both set the outer radius. Give one of them.")
     if bounds(srm.r1)[0] >= bounds(srm.r2)[1] or srm.width == 0:
         raise RadiiOrderError(f"srm.r1: {srm.r1!r} must be below the outer radius, {srm.width or srm.r2!r}.")
-    inner, outer = bounds(srm.r1)[0], bounds(srm.r2)[1]
-    if srm.width is not None:
-        outer = min(bounds(srm.r1)[1] + bounds(srm.width)[1], 0.5)
-    if not ring_bins(size, size, inner, outer, srm.shape).any():
+    inner, outer = srm.widest
+    if not ring_bins(size, size, inner, outer, srm.shape, srm.rounded).any():
         distances = bin_distances(size, size, srm.shape).ravel()
         raise InputError(
             f"srm.r1: {inner:g} to srm.r2: {outer:g} holds no frequency of a {size}×{size} picture, so it would mask "

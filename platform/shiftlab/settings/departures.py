@@ -1,8 +1,9 @@
-"""How a trial's settings differ from the paper preset's."""
+"""How a trial differs from the published experiments: in its settings, its method and its test."""
 
 from dataclasses import asdict
 from typing import Any
 
+from shiftlab.settings.catalog import BENCHMARK_EPISODES, env_kind
 from shiftlab.settings.presets import preset_values
 from shiftlab.settings.schema import Settings, flatten
 from shiftlab.settings.typed_input import FIELDS
@@ -18,7 +19,6 @@ _COMPARED = (
     "ppo.",
     "alignment.",
     "srm.",
-    "eval.episodes",
 )
 
 
@@ -31,6 +31,48 @@ def departures(settings: Settings) -> dict[str, tuple[Any, Any]]:
         key: (value, paper.get(key, FIELDS[key].default)) for key, value in ours.items() if key.startswith(compared)
     }
     return {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
+
+
+def method_departures(settings: Settings) -> list[str]:
+    """What no setting shows, as sentences."""
+    found = []
+    if settings.student:
+        found.append("SECANT's loss, data and sizes here are Shiftlab's own design, not its paper's.")
+    if settings.ppo and settings.srm:
+        found.append("SRM in the PPO family is Shiftlab's own design, which no paper has.")
+    if settings.sac:
+        found.append("The actor reuses the critic's features, where the benchmark's code encodes again.")
+        found.append("The tanh correction of log π is exact, where the benchmark's code adds 1e-6.")
+    if settings.uses_overlay and settings.data.overlay == "official":
+        found.append("Overlay pictures come from Places365's validation split, not its training split.")
+    elif settings.uses_overlay:
+        found.append("Overlay pictures are not from Places365.")
+    if env_kind(settings.env) == "dmc":
+        found.append("The shadow map has 256 texels, not 2048. Pixels change by under 0.1 of 255 on average.")
+        found.append("Learning curves follow eval.every and eval.curve_episodes, not the benchmark's schedule.")
+    if settings.precision == "bf16":
+        found.append("The encoder trains in bf16, not fp32.")
+    elif settings.precision == "auto":
+        found.append("The encoder trains in bf16, not fp32, on hardware that has it.")
+    return found
+
+
+def scoring_departures(settings: Settings) -> list[str]:
+    """How the test differs from the benchmark's, as sentences. Each score's record says what data stood behind it."""
+    if env_kind(settings.env) == "own":
+        return ["This env belongs to no benchmark."]
+    if settings.looks:
+        return ["Look numbers do not give the WAPPO paper's pictures."]
+    found = []
+    if env_kind(settings.env) == "dmc":
+        if settings.eval.episodes < BENCHMARK_EPISODES:
+            found.append(f"A seed plays {settings.eval.episodes} of the benchmark's {BENCHMARK_EPISODES} episodes.")
+        usual_camera = preset_values("paper", settings.env, settings.algorithm, {}).get("observation.camera", 0)
+        if settings.observation.camera != usual_camera:
+            found.append(f"The camera is number {settings.observation.camera}, not {usual_camera}.")
+    if settings.train_domain != ("plain",):
+        found.append("The training domain is not the plain one.")
+    return found
 
 
 def shown(value: Any) -> str:

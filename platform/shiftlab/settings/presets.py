@@ -1,19 +1,22 @@
-"""The two presets, as differences from the defaults in schema.py, which are the papers'."""
+"""The two presets, as differences from the defaults in schema.py."""
 
 from typing import Any
 
-from shiftlab.settings.catalog import env_kind
+from shiftlab.settings.catalog import BENCHMARK_EPISODES, env_kind
 from shiftlab.settings.schema import ON_POLICY
 
 _ACTION_REPEAT = {"finger": 2, "cartpole": 8}
 _LAPTOP_EVALUATION = {"eval.episodes": 10, "eval.curve_episodes": 2}
 
+_PAPER_SAC = {"sac.actor_in_burst": True, "sac.overlay_crop": True, "eval.episodes": BENCHMARK_EPISODES}
+
 _LAPTOP_SAC = {
-    "frames": 160_000,
+    "frames": 400_000,
+    "num_envs": 4,
     "warmup_steps": 500,
     "policy_averaging": 100,
     "observation.size": 32,
-    "observation.render": "fast",
+    "observation.render": "coarse",
     "sac.convolutions": ((16, 4, 2), (32, 3, 2)),
     "sac.pooling": 3,
     "sac.pixels": "centered",
@@ -30,7 +33,10 @@ _LAPTOP_SAC = {
     "sac.temperature": 0.5,
     "sac.temperature_rate": 3e-3,
     "sac.muon_rate": 5e-3,
+    "sac.muon_every": 3,
+    "sac.updates_per_step": 0.25,
     "sac.padding": 1,
+    "sac.conv_kernel": 1,
     "sac.target_encoder": False,
     "sac.target_rate": 0.3,
     "sac.encoder_target_rate": 0.3,
@@ -43,7 +49,7 @@ _LAPTOP_PPO = {
     "num_envs": 32,
     "policy_averaging": 100,
     "observation.size": 32,
-    "observation.render": "fast",
+    "observation.render": "coarse",
     "ppo.encoder": "plain",
     "ppo.embedding": 128,
     "ppo.rollout_steps": 64,
@@ -79,13 +85,19 @@ def preset_values(preset: str, env: str, algorithm: str, given: dict[str, Any]) 
     values: dict[str, Any] = {"observation.action_repeat": 1}
     if kind == "dmc":
         values["observation.action_repeat"] = _ACTION_REPEAT.get(env[4:].split("-")[0], 4)
+    if env.startswith("dmc/quadruped-"):
+        values["observation.camera"] = 2  # from camera 0 it covers a few pixels
+    if preset == "paper":
+        values["precision"] = "fp32"
+    if given.get("srm.shape") == "square":
+        values["srm.rounded"] = True
     if algorithm == "secant":
         values["sac.strong"] = "moving_overlay"
     if algorithm not in ON_POLICY:
-        if preset == "laptop":
+        if preset == "paper":
+            values |= _PAPER_SAC
+        else:
             values |= _LAPTOP_SAC
-            if kind == "dmc":  # its sky and floor are horizontal bands; in another env a whole row may matter
-                values |= {"sac.pixels": "rows", "sac.motion_gain": 2.0}
             if kind == "dmc" and not given.keys() & {"srm.r1", "srm.r2", "srm.width"}:
                 values |= {"srm.r1": 0.0, "srm.r2": 0.07}  # the paper's wider rings erase limbs one pixel wide
             if env.startswith("dmc/cartpole-"):

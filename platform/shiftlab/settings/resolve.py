@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from shiftlab.errors import InputError, nearest
 from shiftlab.plugins import is_plugin
-from shiftlab.settings.catalog import canonical_domain, canonical_env, env_kind
+from shiftlab.settings.catalog import canonical_domain, canonical_env, domain_parts, env_kind, joined
 from shiftlab.settings.consistency import check_consistency
 from shiftlab.settings.presets import preset_values
 from shiftlab.settings.schema import ON_POLICY, OVERLAYS, WITH_STRONG_VIEW, Looks, Settings
@@ -86,8 +86,8 @@ def absolute(path: str, folder: Path) -> str:
 
 
 def resolve_domain(name: str, env: str, key: str, folder: Path) -> str:
-    name = canonical_domain(name, env, key)
-    return f"video:{absolute(name.removeprefix('video:'), folder)}" if name.startswith("video:") else name
+    parts = domain_parts(canonical_domain(name, env, key))
+    return joined(f"video:{absolute(part[6:], folder)}" if part.startswith("video:") else part for part in parts)
 
 
 def _with_canonical_names(settings: Settings, folder: Path) -> Settings:

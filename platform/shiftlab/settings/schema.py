@@ -1,4 +1,6 @@
-"""The frozen, typed settings of one trial. Defaults are the papers' values; presets.py holds the differences.
+"""The frozen, typed settings of one trial. presets.py fills in what a spec leaves out.
+
+A default is also what a record means where it lacks the setting, so a new setting's default must change nothing.
 
 Standard library only, so that `agents` can use these on a bare machine. pydantic reads the limits in `metadata`.
 """
@@ -9,6 +11,7 @@ from typing import Any, Literal
 AlgorithmName = Literal["sac", "rad", "drq", "svea", "sada", "secant", "ppo", "rdr", "wappo"]
 Strategy = Literal["erase", "noise", "swap"]
 Radius = float | tuple[float, float]
+Render = Literal["full", "coarse", "fast"]
 Pixels = Literal["raw", "centered", "rows"]
 Convolutions = tuple[tuple[int, int, int], ...]
 
@@ -27,7 +30,8 @@ class Observation:
     size: int = setting(84, "Side of the square picture that the network sees, in pixels.", ge=16, le=256)
     frame_stack: int = setting(3, "Frames in one observation.", ge=1, le=16)
     action_repeat: int = setting(4, "Frames for which each action is held.", ge=1, le=100)
-    render: Literal["full", "fast"] = setting("full", "dm_control: `fast` has no shadows, reflections or green screen.")
+    render: Render = setting("full", "dm_control's pictures in training. Scores are always taken on `full` ones.")
+    camera: int = setting(0, "dm_control: the number of the camera. Quadruped's default is 2.", ge=0)
 
 
 @dataclass(frozen=True)
@@ -38,9 +42,23 @@ class Srm:
     r2: Radius = setting((0.0, 0.5), "Outer radius, likewise. A drawn one is never below r1.")
     width: Radius | None = setting(None, "In place of r2: r2 = min(r1 + width, 0.5).")
     shape: Literal["circle", "square"] = setting("circle", "The ring's outline.")
+    rounded: bool = setting(False, "Round radii to 0.01 and leave out the outer edge. On by default for `square`.")
     successor: Literal["shared", "independent"] = setting("shared", "Whether o′ shares o's coin and ring.")
     swap_measure: Literal["radii", "bins"] = setting("radii", "What must pass 0.5 for a swap to take labels too.")
     swap_from: Literal["batch", "target"] = setting("batch", "Where a swap takes its ring from.")
+
+    @property
+    def widest(self) -> tuple[float, float]:
+        """The least inner and the greatest outer radius that can be drawn."""
+        if self.width is None:
+            return bounds(self.r1)[0], bounds(self.r2)[1]
+        return bounds(self.r1)[0], min(bounds(self.r1)[1] + bounds(self.width)[1], 0.5)
+
+    @property
+    def is_fixed(self) -> bool:
+        """Every batch gets the same ring."""
+        outer = self.r2 if self.width is None else self.width
+        return not isinstance(self.r1, tuple) and not isinstance(outer, tuple)
 
 
 @dataclass(frozen=True)
@@ -61,15 +79,19 @@ class Sac:
     n_step: int = setting(1, "Rewards summed before the target bootstraps.", ge=1, le=100)
     learning_rate: float = setting(1e-3, "Adam, for encoder, critic and actor.", gt=0, le=1)
     muon_rate: float = setting(0.0, "If above 0, their weight matrices take Muon's steps at this rate.", ge=0, le=1)
+    muon_every: int = setting(1, "Muon moves them at every n-th step only, and n times as far.", ge=1, le=100)
     temperature: float = setting(0.1, "Initial entropy weight.", gt=0, le=100)
     temperature_rate: float = setting(1e-4, "Adam, for the entropy weight.", ge=0, le=1)
     updates_per_step: float = setting(1.0, "Updates per agent step.", gt=0, le=100)
     actor_every: int = setting(2, "Updates between steps of actor, temperature and targets.", ge=1)
+    actor_in_burst: bool = setting(False, "Those three step at every update of the burst that follows the warm-up.")
     target_rate: float = setting(0.01, "Polyak rate of the Q heads.", gt=0, le=1)
     encoder_target_rate: float = setting(0.05, "Polyak rate of the encoder and its projection.", gt=0, le=1)
     target_encoder: bool = setting(True, "If false, the target reuses the online convolutions, saving a pass.")
     padding: int = setting(4, "Largest shift in pixels. `rad` renders 4·padding pixels more and crops.", ge=0, le=32)
     strong: str = setting("conv", "conv, overlay, moving_overlay (`secant`'s default), mixed or module:function.")
+    conv_kernel: int = setting(3, "Side of the random convolution's kernel: 3, or 1 for small pictures.", ge=1, le=3)
+    overlay_crop: bool = setting(False, "Crop and flip each overlay picture at random.")
     replay_size: int | None = setting(None, "Agent steps kept; by default all of the run.", ge=100)
 
 
