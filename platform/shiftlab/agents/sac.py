@@ -15,7 +15,7 @@ from shiftlab.agents.hardware import replay_room
 from shiftlab.agents.replay import Batch, Replay
 from shiftlab.agents.rollouts import Segment
 from shiftlab.agents.sac_networks import SacCritics, SacPolicy
-from shiftlab.agents.views import Masks, Views, draw_masks, make_views
+from shiftlab.agents.views import Masks, Views, draw_masks, make_views, masked_count
 from shiftlab.seeding import numpy_rng
 from shiftlab.settings.footprint import replay_capacity
 from shiftlab.settings.schema import Settings
@@ -111,7 +111,7 @@ class SacAgent(Agent):
         return draw_masks(settings, images, update, lambda: self.draw_pictures("target", len(images))[:, -3:])
 
     def update(self, batch: Batch) -> None:
-        masks = self._draw_masks(self.settings, batch.observations, self.updates)
+        masks = self._draw_masks(self.settings, batch.observations[: masked_count(self.settings)], self.updates)
         step = self._compiled_step if self.settings.resources.compile else self._step
         self.note(**step(self.rng("update"), batch, masks, self._due()))
         self.count_update()

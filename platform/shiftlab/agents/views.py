@@ -49,6 +49,13 @@ def strong_view(sac: Sac, images: Tensor, overlay: Tensor | None, generator: tor
     return blend(images, overlay) if sac.overlay_crop else random_overlay(images, overlay, generator)
 
 
+def masked_count(settings: Settings) -> int:
+    """The samples at the front of a batch that SRM and the strong augmentation see."""
+    assert settings.sac
+    share = settings.sac.strong_share if settings.algorithm in WITH_STRONG_VIEW else 1
+    return max(round(share * settings.sac.batch_size), 1)
+
+
 def draw_masks(settings: Settings, images: Tensor, update: int, target_pictures: Callable[[], Tensor] | None) -> Masks:
     if (srm := settings.srm) is None:
         return None, None
@@ -74,10 +81,11 @@ def make_views(
     assert settings.sac
     now, later = (weak_view(settings, each, generator) for each in (batch.observations, batch.next_observations))
     mask, next_mask = masks
-    labels = slice(None) if mask is None or mask.label_source is None else mask.label_source
+    count = masked_count(settings)
+    labels = slice(count) if mask is None or mask.label_source is None else mask.label_source
 
     if settings.algorithm in WITH_STRONG_VIEW:
-        strong = strong_view(settings.sac, to_float(now), overlay, generator).to(encoder.dtype)
+        strong = strong_view(settings.sac, to_float(now[:count]), overlay, generator).to(encoder.dtype)
         batch = batch._replace(observations=encoder.floats(now), next_observations=encoder.floats(later))
         return Views(batch, mask(strong) if mask else strong, labels)
 

@@ -21,10 +21,9 @@ class _Lane:
         env = suite.load(*settings.env.removeprefix("dmc/").split("-"), task_kwargs={"random": 0})
         self.task, self.physics, self.action_spec = env.task, env.physics, env.action_spec()
         self.substeps = round(env.control_timestep() / env.physics.timestep())
-        if (camera := settings.observation.camera) >= (cameras := env.physics.model.ncam):
-            raise InputError(
-                f"observation.camera: {camera} is not among the cameras of {settings.env}, 0 to {cameras - 1}."
-            )
+        camera, last_camera = settings.observation.camera, env.physics.model.ncam - 1
+        if camera > last_camera:
+            raise InputError(f"observation.camera: {settings.env} has no camera {camera}, only 0 to {last_camera}.")
         self.renderer = Renderer(env.physics, settings.render_size, settings.observation.render, camera)
         self.repeat, self.frames = settings.observation.action_repeat, 0
 

@@ -90,6 +90,7 @@ class Sac:
     target_encoder: bool = setting(True, "If false, the target reuses the online convolutions, saving a pass.")
     padding: int = setting(4, "Largest shift in pixels. `rad` renders 4·padding pixels more and crops.", ge=0, le=32)
     strong: str = setting("conv", "conv, overlay, moving_overlay (`secant`'s default), mixed or module:function.")
+    strong_share: float = setting(1.0, "The share of a batch that gets a strong view beside its weak one.", gt=0, le=1)
     conv_kernel: int = setting(3, "Side of the random convolution's kernel: 3, or 1 for small pictures.", ge=1, le=3)
     overlay_crop: bool = setting(False, "Crop and flip each overlay picture at random.")
     replay_size: int | None = setting(None, "Agent steps kept; by default all of the run.", ge=100)
