@@ -5,6 +5,7 @@ import pytest
 
 from shiftlab.errors import InputError, require_extra
 from shiftlab.plugin_code import describe_code
+from shiftlab.plugins import load_plugin
 from shiftlab.store.folder import Place
 from shiftlab.store.records import Progress
 from shiftlab.sweep.grid import expand
@@ -82,3 +83,65 @@ def test_a_missing_extra_gives_the_command_that_installs_it():
     python, *words = shlex.split(str(caught.value).partition("Run: ")[2])
     assert python == sys.executable
     assert [word.partition(">")[0] for word in words] == ["-m", "pip", "install", "wandb", "wandb-workspaces"]
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    def write(files):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(text)
+        monkeypatch.syspath_prepend(tmp_path)
+
+    yield write
+    for name in [name for name in sys.modules if name.partition(".")[0] in ("entry", "world", "worlds")]:
+        del sys.modules[name]
+
+
+WORLD = "class Homing:\n    reward = 1\nclass Unused:\n    reward = 2\n"
+MAKE = "import gymnasium\ndef make(): return gymnasium.make('Edited-v0')\n"
+REGISTER = "from gymnasium import register\nregister('Edited-v0', entry_point={})\n"
+IN_PACKAGE = REGISTER.format("'worlds.deep.world:Homing'")
+
+
+@pytest.mark.filterwarnings("ignore:.*Overriding environment")
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"entry.py": MAKE + "gymnasium.register('Edited-v0', entry_point='world:Homing')", "world.py": WORLD},
+        {"entry.py": MAKE + WORLD + REGISTER.format("Homing")},
+        {"entry.py": MAKE + WORLD + REGISTER.format("f'{__name__}:Homing'")},
+        {"entry.py": "import worlds\n" + MAKE, "worlds/__init__.py": IN_PACKAGE, "worlds/deep/world.py": WORLD},
+        {"entry.py": MAKE.replace("Ed", "worlds:Ed"), "worlds/__init__.py": IN_PACKAGE, "worlds/deep/world.py": WORLD},
+        {
+            "entry.py": "from worlds import Homing\ndef make(): return Homing()",
+            "worlds/__init__.py": "from .deep.world import Homing",
+            "worlds/deep/world.py": WORLD,
+        },
+        {"entry.py": "def make():\n    from world import Homing\n    return Homing()", "world.py": WORLD},
+    ],
+)
+def test_a_fingerprint_follows_registrations_and_packages(project, files):
+    def describe(old, new):
+        project({name: text.replace(old, new) for name, text in files.items()})
+        return describe_code("entry:make")
+
+    assert describe("", "") == describe("reward = 2", "reward = 3") != describe("reward = 1", "reward = 3")
+
+
+def test_a_late_import_does_not_change_the_fingerprint(project):
+    project({"entry.py": "def make():\n    from world import Homing\n    return Homing()", "world.py": WORLD})
+    before = describe_code("entry:make")
+    load_plugin("entry:make")()
+    assert describe_code("entry:make") == before
+
+
+def test_fingerprints_in_old_results_folders_still_match(module):
+    assert describe_code("mine:brighter") == "own code (sha256 218b27332f44)"
+    assert describe_code("own_env:make") == "own code (sha256 26a4f51093fc)"
+
+
+def test_an_error_while_importing_is_bad_input_with_its_place(project):
+    project({"entry.py": "\nGAIN = 1 / 0"})
+    with pytest.raises(InputError, match=r"ZeroDivisionError: division by zero \(entry.py, line 2\)"):
+        load_plugin("entry:make")

@@ -4,7 +4,10 @@ import os
 import pkgutil
 import re
 import sys
+import sysconfig
+import traceback
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from shiftlab.errors import InputError
@@ -25,9 +28,26 @@ def load_plugin(name: str) -> Callable[..., Any]:
         raise InputError(
             f"Cannot load {name!r}: {error}. Put the module beside the spec, in the working directory or on PYTHONPATH."
         ) from error
+    except Exception as error:
+        raise InputError(f"Cannot load {name!r}: importing it failed with {describe_exception(error)}") from error
     if not callable(function):
         raise InputError(f"{name!r} is a {type(function).__name__}, not a function.")
     return function
+
+
+def is_installed(path: Path) -> bool:
+    """Whether it is part of Python, of an installed library or of Shiftlab, and so not the user's own code."""
+    if {"site-packages", "dist-packages"} & set(path.parts):
+        return True
+    return path.is_relative_to(sysconfig.get_path("stdlib")) or path.is_relative_to(Path(__file__).parent)
+
+
+def describe_exception(error: BaseException) -> str:
+    """Its type, its whole message, and the last line of the user's code that it passed through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if frame.filename.endswith(".py") and not is_installed(Path(frame.filename))]
+    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return "\n".join([f"{type(error).__name__}: {error}{place}", *getattr(error, "__notes__", [])])
 
 
 def look_in(*folders: object) -> None:
