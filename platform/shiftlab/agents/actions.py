@@ -13,13 +13,15 @@ class Actions:
     choices: int = 0
     low: tuple[float, ...] = ()
     high: tuple[float, ...] = ()
+    whole: bool = False  # the env takes only whole numbers between its bounds
 
     @classmethod
     def of(cls, space: Any) -> Self:
         """From Gymnasium's Discrete, or a flat Box."""
         if hasattr(space, "n"):
             return cls(choices=int(space.n))
-        return cls(low=tuple(space.low.tolist()), high=tuple(space.high.tolist()))
+        whole = getattr(space, "whole", False)
+        return cls(low=tuple(space.low.tolist()), high=tuple(space.high.tolist()), whole=whole)
 
     @property
     def size(self) -> int:
@@ -36,4 +38,5 @@ class Actions:
             return actions
         convert = (lambda bound: np.array(bound, np.float32)) if isinstance(actions, np.ndarray) else actions.new_tensor
         low, high = convert(self.low), convert(self.high)
-        return ((high + low) / 2 + (high - low) / 2 * actions).clip(low, high)
+        scaled = ((high + low) / 2 + (high - low) / 2 * actions).clip(low, high)
+        return scaled.round() if self.whole else scaled

@@ -139,12 +139,7 @@ def read_frames(file: Path, size: int) -> Iterator[np.ndarray]:
 
 
 def refuse_damaged(file: Path) -> None:
-    """Decodes the whole file, once per process."""
-    _refuse_damaged(file, content_hash(file))
-
-
-@lru_cache(maxsize=MAX_FILES)
-def _refuse_damaged(file: Path, content: str) -> None:
+    """Decodes the whole file."""
     frames = decode_frames(file, size=16)
     if file.suffix.lower() in VIDEOS:  # converting the colours of every frame would take longer than decoding
         next(frames)
@@ -154,31 +149,21 @@ def _refuse_damaged(file: Path, content: str) -> None:
         sum(1 for _ in frames)
 
 
-def read_clip(file: Path, size: int, frames: int) -> np.ndarray:
-    """The first `frames` frames, decoded once per process."""
-    return _read_clip(file, size, frames, file.stat().st_mtime_ns)
-
-
-@lru_cache(maxsize=128)
-def _read_clip(file: Path, size: int, frames: int, modified: int) -> np.ndarray:
-    return np.stack(list(itertools.islice(read_frames(file, size), frames)))
-
-
-def sample_files(files: list[Path], count: int) -> list[Path]:
-    """The files that `sample_pictures` reads."""
-    return _choose(files, count, np.random.default_rng(0))
-
-
-def _choose(files: list[Path], count: int, rng: np.random.Generator) -> list[Path]:
-    if len(files) <= count:
-        return files
-    return [files[index] for index in rng.choice(len(files), count, replace=False)]
+def refuse_cut_short(file: Path) -> None:
+    """Much quicker than `refuse_damaged`, for a file that was once known to be whole."""
+    if file.suffix.lower() in VIDEOS:
+        count_frames(file)
+        return
+    with naming_damage(file):
+        if file.read_bytes().rstrip(b"\0")[-2:] != b"\xff\xd9":  # the end of every JPEG
+            refuse_damaged(file)
 
 
 def sample_pictures(files: list[Path], size: int, count: int) -> np.ndarray:
     """At most `count` frames (N, 3, size, size), drawn evenly from all files, and the same every time."""
     rng = np.random.default_rng(0)
-    files = _choose(files, count, rng)
+    if len(files) > count:
+        files = [files[index] for index in rng.choice(len(files), count, replace=False)]
     kept: list[np.ndarray] = []
     for seen, frame in enumerate(itertools.chain.from_iterable(read_frames(file, size) for file in files)):
         if seen < count:

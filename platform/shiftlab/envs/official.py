@@ -57,6 +57,11 @@ DATA_SETS = {
 }
 
 
+def is_official(file: Path) -> bool:
+    data = DATA_SETS.get(file.parent.name)
+    return data is not None and file.parent == data.folder
+
+
 def official_colors(name: str) -> list[Scene]:
     keys = {"floor": "grid_rgb1", "floor_squares": "grid_rgb2", "body": "self_rgb", "sky": "skybox_rgb"}
     rows = json.loads(DATA_SETS[name].files()[0].read_bytes())

@@ -8,35 +8,52 @@ from pathlib import Path
 import numpy as np
 
 from shiftlab.agents.actions import Actions
-from shiftlab.envs.domains import background_files
-from shiftlab.envs.media import content_hash, list_media, read_frames, sample_pictures
+from shiftlab.envs import media
+from shiftlab.envs.clips import clip_files
+from shiftlab.envs.domains import background_files, open_domains
+from shiftlab.envs.engine import Domain
+from shiftlab.envs.official import is_official
+from shiftlab.envs.own_process import EnvCrash
+from shiftlab.envs.own_rehearsal import rehearse
 from shiftlab.errors import InputError
 from shiftlab.evaluation.paired_frames import paired_frames
 from shiftlab.evaluation.unlabelled import overlay_files
-from shiftlab.plugins import is_plugin, load_plugin
-from shiftlab.settings.consistency import concrete_domains, refuse_discrete
+from shiftlab.plugins import describe_exception, is_plugin, load_plugin
+from shiftlab.settings.catalog import env_kind
+from shiftlab.settings.consistency import named_domains, refuse_discrete
 from shiftlab.settings.schema import Settings
 
 
 def check_trials(trials: Iterable[tuple[Settings, Sequence[str]]]) -> None:
     """Each is a trial's settings, and the domains that it will be scored on. Trials that agree are checked once."""
-    checked = set()
+    checked, whole_files = set(), set[Path]()
     for settings, domains in trials:
+        shifts = [domain for domain in domains if domain != "train"]
+        seen = ["target"] if settings.sees_target and not settings.target.pictures else []
+        shown = list(dict.fromkeys(["train", *shifts, *seen]))
         relevant = asdict(settings)
         relevant |= dict.fromkeys(("seed", "frames", "srm", "ppo", "alignment", "eval", "algorithm"))
-        relevant["sac"] = settings.sac and (settings.sac.strong, settings.render_size)
-        if (key := json.dumps([relevant, domains, settings.sees_target])) not in checked:
-            checked.add(key)
-            _check_files(settings, domains)
-            _check_domains(settings, domains)
-            if settings.sac and is_plugin(settings.sac.strong):
-                _check_augmentation(settings.sac.strong, settings)
+        relevant["sac"] = settings.sac and (settings.sac.strong, settings.render_size, settings.uses_overlay)
+        key = json.dumps([relevant, domains, settings.sees_target])
+        if key in checked:
+            continue
+        checked.add(key)
+        _check_files(settings, shifts, shown, whole_files)
+        try:
+            _check_domains(settings, shifts, shown)
+        except EnvCrash as error:
+            raise InputError(str(error)) from error
+        if settings.sac and is_plugin(settings.sac.strong):
+            _check_augmentation(settings.sac.strong, settings)
 
 
-def _check_domains(settings: Settings, domains: Sequence[str]) -> None:
-    shifts = [domain for domain in domains if domain != "train"]
-    seen = ["target"] if settings.sees_target and not settings.target.pictures else []
-    frames, space = paired_frames(settings, list(dict.fromkeys(["train", *shifts, *seen])), episodes=2, steps=2)
+def _check_domains(settings: Settings, shifts: list[str], shown: list[str]) -> None:
+    def opened(names: Iterable[str]) -> list[Domain]:
+        return [domain for name in names for on_each_look in open_domains(settings, name) for domain in on_each_look]
+
+    if env_kind(settings.env) == "own":
+        rehearse(settings, opened(["train"]), opened(shown))
+    frames, space = paired_frames(settings, shown, episodes=2, steps=2)
     if Actions.of(space).choices:
         refuse_discrete(settings)
     for domain in shifts:
@@ -46,19 +63,30 @@ def _check_domains(settings: Settings, domains: Sequence[str]) -> None:
             )
 
 
-def _check_files(settings: Settings, domains: Sequence[str]) -> None:
+def _check_files(settings: Settings, shifts: list[str], shown: list[str], whole_files: set[Path]) -> None:
+    """`whole_files` are those that an earlier trial has checked, and this one's are added."""
+
     def backgrounds(names: Iterable[str]) -> list[Path]:
-        return [file for name in names for one in concrete_domains(settings, name) for file in background_files(one)]
+        clips = [clip for name in names for one in named_domains(settings, name) for clip in background_files(one)]
+        return [file for clip in dict.fromkeys(clips) for file in clip_files(clip)]
 
     if settings.sees_target and settings.target.pictures:
-        sample_pictures(list_media(Path(settings.target.pictures)), settings.render_size, settings.target.size)
-    trained_on, tested_on = backgrounds(["train"]), backgrounds(name for name in domains if name != "train")
-    for file in [*(trained_on + tested_on)[:1000], *overlay_files(settings)[:100]]:
-        next(read_frames(file, settings.render_size))
-    if tested_on:
-        tests = {content_hash(file): file for file in tested_on}
-        for file in trained_on + overlay_files(settings):
-            if twin := tests.get(content_hash(file)):
+        files = media.list_media(Path(settings.target.pictures))
+        pictures = media.sample_pictures(files, settings.render_size, settings.target.size)
+        media.refuse_featureless(pictures, f"target.pictures: {settings.target.pictures}")
+    overlays = overlay_files(settings)
+    for file in backgrounds(shown) + overlays:
+        if file in whole_files:
+            continue
+        whole_files.add(file)
+        if is_official(file):
+            media.refuse_cut_short(file)  # `shiftlab data` has checked all of it, which takes a minute
+        else:
+            media.refuse_damaged(file)
+    tests = {media.content_hash(file): file for file in backgrounds(shifts)}
+    if tests:
+        for file in backgrounds(["train"]) + overlays:
+            if twin := tests.get(media.content_hash(file)):
                 raise InputError(f"{file} is a training picture and, as {twin}, a test background. Keep them apart.")
 
 
@@ -67,7 +95,11 @@ def _check_augmentation(name: str, settings: Settings) -> None:
 
     generator, size = torch.Generator().manual_seed(0), settings.observation.size
     images = torch.rand(8, settings.observation_shape[0], size, size, generator=generator).round()
-    result = load_plugin(name)(images.clone(), generator)
+    augment = load_plugin(name)
+    try:
+        result = augment(images.clone(), generator)
+    except Exception as error:
+        raise InputError(f"sac.strong: {name!r} failed with {describe_exception(error)}") from error
     if not isinstance(result, torch.Tensor) or (result.shape, result.dtype) != (images.shape, images.dtype):
         found = f"{getattr(result, 'dtype', type(result).__name__)} {tuple(getattr(result, 'shape', ()))}"
         raise InputError(f"sac.strong: {name!r} returned {found}, but must return torch.float32 {tuple(images.shape)}.")
