@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import requests
 
-from shiftlab.envs.media import content_hash, read_frames
+from shiftlab.envs.media import content_hash, refuse_damaged
 from shiftlab.envs.official import DATA_SETS, INTERRUPTED, DataSet
 from shiftlab.errors import InputError, nearest
 from shiftlab.store.folder import Place
@@ -114,7 +114,7 @@ def _install(data: DataSet, name: str, file: Path) -> None:
             if hashlib.file_digest(stream, "md5").hexdigest() != PLACES_MD5:
                 raise InputError(f"{name} is not the official file: its checksum differs.")
     elif name not in known:
-        sum(1 for _ in read_frames(file, 16))
+        refuse_damaged(file)
     folder = Place.of(data.folder)
     (folder / INTERRUPTED).write(b"")  # until the last file is in, so that half a set is never taken for a subset
     if name == PLACES_ARCHIVE:
