@@ -70,8 +70,8 @@ def test_verdicts_and_headlines_name_unlike_conditions(tmp_path, given, in_verdi
         folder.add("a", BASE, env=env).add("b", BETTER, env=env, **given)
     comparison = compared(folder)
     assert {verdict for *_, verdict in verdicts(comparison)} == {f"supported: better ({in_verdict})"}
-    assert tables.findings(comparison)[0].endswith(f"They differ in {in_headline}.")
-    assert f"They differ in {in_headline}." in tables.aggregate_table(comparison).notes
+    assert tables.findings(comparison)[0].endswith(f"The methods differ in {in_headline}.")
+    assert f"The methods differ in {in_headline}." in tables.aggregate_table(comparison).notes
 
 
 def test_budgets_are_matched_where_they_can_be(tmp_path):

@@ -108,7 +108,8 @@ def test_a_resumed_offline_run_syncs_whole(service, tmp_path):
     first, second = sorted(tmp_path.glob("out/wandb/offline-run-*"))
     subprocess.run([sys.executable, "-m", "wandb", "sync", second, first], check=True, cwd=tmp_path, timeout=120)
     (run,) = service.runs.values()
-    assert [row["frames"] for row in run["history"]] == [4000, 5000, 6000]
+    # W&B knows a row by its step, so a second folder that began again at step 0 would replace the first one's rows.
+    assert [(row["_step"], row["frames"]) for row in run["history"]] == [(0, 4000), (1, 5000), (2, 6000)]
 
 
 def test_a_deleted_run_starts_anew_and_a_refused_one_blocks_no_other(service, tmp_path):

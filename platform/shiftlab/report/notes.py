@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from shiftlab.report.comparison import Comparison, Row
 from shiftlab.report.contenders import unlike_conditions
 from shiftlab.report.results import Group
-from shiftlab.settings.departures import departures
 
 MEASURES = "Gap = train − test. Kept = (test − random) / (train − random). Episodes are per seed and domain."
 INTERVALS = (
@@ -48,7 +47,7 @@ def unlike_notes(comparison: Comparison, groups: Sequence[Group]) -> list[str]:
         for value, group in zip(values, groups, strict=True):
             holders[value].append(group)
         parts = [f"{value} ({named(comparison, chosen, groups)})" for value, chosen in holders.items()]
-        notes.append(f"They differ in {condition}: {' against '.join(parts)}.")
+        notes.append(f"The methods differ in {condition}: {' against '.join(parts)}.")
     return notes
 
 
@@ -93,6 +92,4 @@ def gap_notes(comparison: Comparison, groups: list[Group], rows: list[Row], floo
         for name, data in group.runs[0].trial.training_data.items()
         if name == "overlay" or "own file" in data
     )
-    if any(departures(group.settings) for group in groups):
-        notes.append("The settings depart from the papers', so these are not the benchmark's own scores.")
     return notes

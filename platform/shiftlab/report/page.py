@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 from PIL import Image
 
-from shiftlab.report import figures, notes, tables
+from shiftlab.report import benchmark, figures, notes, tables
 from shiftlab.report.comparison import Comparison
 from shiftlab.report.latex import latex_document, latex_tables
 from shiftlab.report.plotting import house_style, rendered
@@ -110,11 +110,12 @@ def _looks(comparison: Comparison) -> list[dict[str, Any]]:
 
 
 def _arms(comparison: Comparison) -> list[dict[str, Any]]:
-    """Per arm, every value that each setting takes in it, beside the paper's where they differ."""
+    """Per arm, its departures, and every value that each setting takes in it, beside the paper's where they differ."""
     arms = []
     for arm in comparison.arms:
         values, paper = defaultdict(dict), defaultdict(dict)  # type: defaultdict[str, dict], defaultdict[str, dict]
-        for group in (group for group in comparison.groups if group.arm == arm):
+        groups = [group for group in comparison.groups if group.arm == arm]
+        for group in groups:
             data = {f"{name} data": text for name, text in group.runs[0].trial.training_data.items()}
             for key, value in (flatten(asdict(group.settings)) | data).items():
                 if value is not None and key != "seed":
@@ -122,7 +123,16 @@ def _arms(comparison: Comparison) -> list[dict[str, Any]]:
             for key, (_, theirs) in departures(group.settings).items():
                 paper[key][shown(theirs)] = None
         rows = [(key, " | ".join(values[key]), " | ".join(paper.get(key, ()))) for key in values]
-        arms.append({"name": arm, "departures": len(paper), "settings": sorted(rows, key=lambda row: not row[2])})
+        scored = [row for group in groups for row in comparison.rows[group].values()]
+        arms.append(
+            {
+                "name": arm,
+                "departures": len(paper),
+                "settings": sorted(rows, key=lambda row: not row[2]),
+                "test": benchmark.note_on_test(comparison, scored),
+                "agent": benchmark.note_on_agent(comparison, groups),
+            }
+        )
     return arms
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from shiftlab.report.benchmark import departures_of_test
 from shiftlab.report.comparison import Comparison
 from shiftlab.report.contenders import failed_seeds
 from shiftlab.report.results import Group
@@ -82,6 +83,7 @@ def summary(comparison: Comparison) -> pd.DataFrame:
                 "data": row.data,
                 "n_episodes": group.episodes,
                 "n_clips": row.clips,
+                "benchmark_test": not departures_of_test(row) if row.runs and row.domain != "train" else None,
             }
         )
     return _frame(rows, ["arm", "env", "domain", "n_seeds", "return_mean", "gap_mean", "gap_low", "gap_high"])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from math import isnan
 
 from shiftlab.report import aggregates
+from shiftlab.report.benchmark import note_on_agent, note_on_test
 from shiftlab.report.comparison import Comparison, Difference, Row
 from shiftlab.report.contenders import episode_count, failed_seeds, unlike_conditions
 from shiftlab.report.notes import MAX_NAMES, NO_GAP, SAW_TARGET, data_notes, gap_notes, named, some_of, unlike_notes
@@ -77,7 +78,11 @@ def gap_table(comparison: Comparison, task: str) -> Table:
         ["Method", "Domain", "Train", "Test", "Gap", "Kept", *optional, "Episodes", "Seeds"],
         [],
         range(2, 7 + len(optional)),
-        gap_notes(comparison, groups, rows, set(floors.values())),
+        [
+            *gap_notes(comparison, groups, rows, set(floors.values())),
+            note_on_test(comparison, rows),
+            note_on_agent(comparison, groups),
+        ],
         rows,
     )
     for index, row in enumerate(rows):
@@ -161,6 +166,7 @@ def aggregate_table(comparison: Comparison) -> Table:
             f"shown from {aggregates.MIN_SEEDS} seeds up. A method appears once its seeds have finished on all tasks.",
             *unlike_notes(comparison, list(dict.fromkeys(row.group for row in rows))),
             *data_notes([row for row in rows if row.data != row.shown_domain]),
+            note_on_test(comparison, rows),
             *[SAW_TARGET] * any(group.saw_target for group in comparison.groups),
         ],
     )
