@@ -11,7 +11,7 @@ _LAPTOP_EVALUATION = {"eval.episodes": 10, "eval.curve_episodes": 2}
 _PAPER_SAC = {"sac.actor_in_burst": True, "sac.overlay_crop": True, "eval.episodes": BENCHMARK_EPISODES}
 
 _LAPTOP_SAC = {
-    "frames": 400_000,
+    "frames": 500_000,
     "num_envs": 4,
     "warmup_steps": 500,
     "policy_averaging": 100,
@@ -37,6 +37,7 @@ _LAPTOP_SAC = {
     "sac.updates_per_step": 0.25,
     "sac.padding": 1,
     "sac.conv_kernel": 1,
+    "sac.strong_share": 0.25,
     "sac.target_encoder": False,
     "sac.target_rate": 0.3,
     "sac.encoder_target_rate": 0.3,

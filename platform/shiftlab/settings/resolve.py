@@ -63,7 +63,7 @@ def _unused(key: str, algorithm: str) -> bool:
     """Keys of a section in use that this algorithm never reads. Left at their defaults, they split no identity."""
     if key.startswith("alignment.critic_") or key == "alignment.estimator":
         return algorithm != "wappo"
-    return key == "sac.strong" and algorithm not in WITH_STRONG_VIEW
+    return key.startswith(("sac.strong", "sac.conv_kernel", "sac.overlay_crop")) and algorithm not in WITH_STRONG_VIEW
 
 
 def applies(key: str, settings: Settings) -> bool:
