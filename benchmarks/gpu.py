@@ -14,9 +14,9 @@ from benchmarks.timing import Row, in_turns, print_table, seconds
 from shiftlab.agents.actions import Actions
 from shiftlab.agents.base import Pictures
 from shiftlab.agents.build import build_agent, build_critics, build_policy
-from shiftlab.agents.hardware import tune_process
+from shiftlab.agents.hardware import dedicate_process
 from shiftlab.agents.replay import Batch
-from shiftlab.settings.schema import Observation, Resources, Sac, Settings, Srm
+from shiftlab.settings.schema import Observation, Resources, Sac, Settings, Srm, Traits
 from support.oracle import Oracle, assert_matches_the_oracle
 
 ACTIONS = Actions(low=(-1.0,) * 6, high=(1.0,) * 6)
@@ -25,6 +25,7 @@ SMALL = {"observation": Observation(size=20), "sac": Sac(((6, 3, 2), (4, 3, 1)),
 
 
 def _agent(device: torch.device, compiled: bool, **given: Any) -> Any:
+    given["traits"] = Traits(weak="shift", strong=given["algorithm"] == "svea")
     settings = Settings(
         **{"frames": 1000, "sac": Sac(), "srm": Srm(), "resources": Resources(compile=compiled)} | given
     )
@@ -68,5 +69,5 @@ def rows(device: torch.device) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    tune_process(torch.get_num_threads())
+    dedicate_process(torch.get_num_threads())
     print_table(rows(torch.device(sys.argv[1] if sys.argv[1:] else "cuda")))

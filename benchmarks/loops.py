@@ -5,10 +5,8 @@ from typing import Any
 import torch
 
 from benchmarks.timing import pace
-from shiftlab.agents.build import exploring
-from shiftlab.agents.hardware import tune_process
-from shiftlab.agents.rollouts import Collector
-from shiftlab.envs.pixel_envs import PixelEnvs
+from shiftlab.agents.hardware import dedicate_process
+from shiftlab.training import Trainer
 from support.oracle import Oracle
 from support.training import agent_of, random_batch, settings_of
 
@@ -16,15 +14,13 @@ from support.training import agent_of, random_batch, settings_of
 def bare(given: dict[str, Any]) -> float:
     """Collecting and learning, with no Ray, Tune or records."""
     settings = settings_of(**given)
-    tune_process(settings.resources.cpus)
-    collector = Collector(PixelEnvs(settings, "train", settings.num_envs), range(settings.num_envs), 0)
-    agent = agent_of(settings, collector.actions)
-    act = exploring(agent.policy, 0)
+    dedicate_process(settings.resources.cpus)
+    trainer = Trainer(settings)
+    steps = trainer.steps()
 
     def work() -> int:
-        steps = agent.steps_wanted()
-        agent.learn(collector.collect(act, agent.agent_steps // settings.num_envs, steps) if steps else None)
-        return steps * settings.num_envs
+        segment = next(steps)
+        return segment.rewards.size if segment else 0
 
     return pace(work)
 

@@ -10,7 +10,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks.peers.common import convolutions, projection
 from benchmarks.running import in_process, through_run
 from benchmarks.timing import Row, in_turns, matmul_peak, seconds
-from shiftlab.agents.hardware import tune_process, uses_bf16
+from shiftlab.agents.hardware import dedicate_process, uses_bf16
 from shiftlab.settings.schema import Sac
 from shiftlab.sweep.capacity import usable_cores
 from support.training import agent_of, random_batch, settings_of
@@ -22,7 +22,8 @@ NOT_IN_PEERS = ("n_step", "layer_norm", "pixels", "motion_gain", "pooling", "muo
 PLAIN_SAC = {
     "algorithm": "sac",
     "warmup_steps": 20,
-    "sac": {name: getattr(Sac, name) for name in NOT_IN_PEERS} | {"actor_every": 1},
+    "num_envs": 1,
+    "sac": {name: getattr(Sac, name) for name in NOT_IN_PEERS} | {"actor_every": 1, "updates_per_step": 1},
     **ONE_CORE,
 }
 
@@ -84,7 +85,7 @@ def ppo(rounds: int) -> Iterator[Row]:
 
 def methods(rounds: int) -> Iterator[Row]:
     """What SRM and WAPPO cost over their baselines."""
-    tune_process(1)
+    dedicate_process(1)
     for preset, algorithm, calls in (
         ("paper", "svea", 2),
         ("paper", "drq", 2),

@@ -4,13 +4,14 @@ import json
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
+from shiftlab.settings.declaration import METHODS, find_method
 from shiftlab.settings.departures import shown
 from shiftlab.settings.presets import preset_values
 from shiftlab.settings.schema import Settings
 from shiftlab.settings.typed_input import FIELDS, SECTIONS
 
 ROOT = Path(__file__).parents[1]
-COLUMNS = {"dmc/cartpole-swingup": "drq", "visual-cartpole": "wappo"}
+COLUMNS = {"dmc/cartpole-swingup": "svea", "visual-cartpole": "wappo"}
 HEAD = """# Settings
 
 Every key that a [spec](specs.md) takes. `scripts/write_reference.py` writes this page from the types.
@@ -25,6 +26,8 @@ the values for any other task.
 
 
 def choices(key: str) -> tuple[str, ...]:
+    if key == "algorithm":
+        return tuple(METHODS)
     hint: Any = FIELDS[key].type
     hint = get_args(hint)[0] if get_origin(hint) is tuple else hint
     return get_args(hint) if get_origin(hint) is Literal else ()
@@ -33,7 +36,11 @@ def choices(key: str) -> tuple[str, ...]:
 def defaults(key: str, preset: str) -> str:
     section = key.partition(".")[0]
     families = list(COLUMNS.items())[section in ("ppo", "alignment") : 1 if section in ("sac", "student") else 2]
-    values = [preset_values(preset, env, algorithm, {}).get(key, FIELDS[key].default) for env, algorithm in families]
+    values = []
+    for env, algorithm in families:
+        method = find_method("secant" if section == "student" else algorithm)
+        filled = preset_values(preset, env, method.family, {}) | method.presets.get(preset, {})
+        values.append(filled.get(key, FIELDS[key].default))
     return " / ".join(dict.fromkeys(map(shown, values)))
 
 
@@ -42,6 +49,8 @@ def reference() -> str:
     for key, field in FIELDS.items():
         paper, laptop = defaults(key, "paper"), defaults(key, "laptop")
         meaning = field.metadata["description"] + f" Choices: {', '.join(choices(key))}." * bool(choices(key))
+        if field.metadata["scheduled"]:
+            meaning += " It can follow a [schedule](specs.md#schedules)."
         rows.append(f"| `{key}` | {paper} | {laptop * (laptop != paper)} | {meaning} |\n")
     return HEAD + "".join(rows)
 
@@ -54,6 +63,7 @@ def schema() -> str:
         if "." in key:
             keys[key.partition(".")[0]]["properties"][key.partition(".")[2]] = keys[key]
     keys |= {
+        "options": {},
         "name": {},
         "baseline": {},
         "seeds": {},

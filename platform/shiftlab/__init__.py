@@ -12,6 +12,7 @@ if sys.platform == "linux":
 
 _FUNCTIONS = {
     "make_env": "shiftlab.envs.gymnasium_env",
+    "train": "shiftlab.training",
     "load_policy": "shiftlab.evaluation.policy",
     "local_ray": "shiftlab.sweep.ray_session",
 }
@@ -21,6 +22,6 @@ def __getattr__(name: str) -> Any:
     # Loaded on demand, so that `shiftlab --help` imports neither torch nor a simulator.
     if name in _FUNCTIONS:
         return getattr(importlib.import_module(_FUNCTIONS[name]), name)
-    if name in ("augment", "rllib"):
+    if name in ("augment", "methods", "rllib"):
         return importlib.import_module(f"shiftlab.{name}")
     raise AttributeError(f"module 'shiftlab' has no attribute {name!r}")

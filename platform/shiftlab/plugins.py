@@ -1,5 +1,6 @@
-"""Users' own envs, augmentations and domains, named as `module:function`."""
+"""Users' own methods, envs, augmentations and domains, named as `module:name`."""
 
+import inspect
 import os
 import pkgutil
 import re
@@ -7,6 +8,7 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,8 @@ _FOLDERS = "SHIFTLAB_PLUGIN_PATH"
 
 
 def is_plugin(name: str) -> bool:
-    return re.fullmatch(r"[^\W\d][\w.]*:[^\W\d][\w.]*", name) is not None
+    """`look:night` and `video:clip.mp4` are domains, and name no module."""
+    return re.fullmatch(r"(?!look:|video:)[^\W\d][\w.]*:[^\W\d][\w.]*", name) is not None
 
 
 def load_plugin(name: str) -> Callable[..., Any]:
@@ -33,6 +36,22 @@ def load_plugin(name: str) -> Callable[..., Any]:
     if not callable(function):
         raise InputError(f"{name!r} is a {type(function).__name__}, not a function.")
     return function
+
+
+def option_names(function: Callable[..., Any]) -> list[str]:
+    """Its arguments with defaults, less those that Shiftlab itself passes."""
+    parameters = inspect.signature(function).parameters.values()
+    with_default = [each.name for each in parameters if each.default is not each.empty]
+    return [name for name in with_default if name not in ("look", "images", "generator", "rng")]
+
+
+def options_for(name: str, options: dict[str, Any]) -> dict[str, Any]:
+    """Those of a trial's options that this function takes."""
+    return {key: options[key] for key in option_names(load_plugin(name)) if key in options} if options else {}
+
+
+def with_options(name: str, options: dict[str, Any]) -> Callable[..., Any]:
+    return partial(load_plugin(name), **options_for(name, options))
 
 
 def is_installed(path: Path) -> bool:

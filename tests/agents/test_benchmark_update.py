@@ -68,7 +68,7 @@ def test_one_update_is_the_benchmarks(algorithm, reference, monkeypatch):
     noted = agent.diagnostics()
     assert noted["critic_loss"] == pytest.approx(reference[f"{algorithm}/critic_loss"].item(), rel=1e-4)
     assert noted["actor_loss"] == pytest.approx(reference[f"{algorithm}/reused_features/actor_loss"].item(), rel=1e-4)
-    actor = agent.descents["actor"]
+    actor = agent.optimizers["actor"]
     for parameter, mean in zip(actor.parameters, actor.means, strict=True):
         (name,) = (name for name, weight in weights.items() if weight.data_ptr() == parameter.data_ptr())
         expected = reference[f"{algorithm}/reused_features/actor_grad/{name}"]

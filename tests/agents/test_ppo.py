@@ -8,13 +8,14 @@ from torch.distributions import Categorical
 
 from shiftlab.agents import ppo_losses as losses
 from shiftlab.agents.actions import Actions
-from shiftlab.agents.build import exploring
 from shiftlab.agents.encoders import to_float
+from shiftlab.agents.loop import exploring
 from shiftlab.agents.ppo import Minibatch, RewardScale
 from shiftlab.agents.rollouts import Collector
 from shiftlab.augment import spectrum_mask
 from shiftlab.envs.pixel_envs import PixelEnvs
 from shiftlab.evaluation.episodes import play_domains
+from shiftlab.methods import rdr, wappo
 from support.training import agent_of, feed_of, settings_of, train
 
 PICTURES = np.random.default_rng(0).integers(256, size=(2, 64, 3, 16, 16), dtype=np.uint8)
@@ -45,8 +46,8 @@ def test_losses_by_hand():
     assert losses.policy_loss(t([1.5, 0.5, 1.5, 0.5]), t([2.0, 2, -1, -1]), 0.2) == pytest.approx(-1.1 / 4)
     # The first value moved too far, so its clipped error 0.8² counts. The second's own error, 2², is the larger.
     assert losses.value_loss(t([1.0, -1]), t([0.0, 0]), t([1.0, 1]), 0.2) == pytest.approx((0.64 + 4) / 4)
-    assert losses.squared_distance(t([[1.0, 2]]), t([[0.0, 4]])) == pytest.approx(2.5)
-    assert losses.critic_distance(lambda h: 2 * h, t([[1.0], [3]]), t([[0.5]])) == pytest.approx(3)
+    assert rdr.squared_distance(t([[1.0, 2]]), t([[0.0, 4]])) == pytest.approx(2.5)
+    assert wappo.critic_distance(lambda h: 2 * h, t([[1.0], [3]]), t([[0.5]])) == pytest.approx(3)
     consistency = losses.consistency_loss(
         Categorical(t([[0.5, 0.5]])), t([1.0]), Categorical(t([[0.9, 0.1]])), t([3.0])
     )
@@ -58,13 +59,18 @@ def test_matched_distance_finds_the_pairs_of_exact_optimal_transport():
     source = rng.normal(size=(40, 12))
     target = rng.permutation(source) + 3 + 0.3 * rng.normal(size=(40, 12))
     pairs = optimize.linear_sum_assignment(spatial.distance.cdist(target, source, "sqeuclidean"))[1]
-    found = losses.matched_distance(torch.tensor(source), torch.tensor(target))
+    found = wappo.matched_distance(torch.tensor(source), torch.tensor(target))
     assert found == pytest.approx(abs(target - source[pairs]).mean())
 
 
 def test_rewards_are_scaled_by_the_spread_of_discounted_returns():
     scaled = RewardScale(1, 0.5)(np.array([[2.0], [2], [4]]), np.array([[True], [False], [True]]))
     np.testing.assert_allclose(scaled[:, 0], np.array([2, 2, 4]) / np.std([2, 3, 4]), rtol=1e-5)
+
+
+def alignment_term(agent, images):
+    (term,) = agent.method.extra_losses(images).values()
+    return term.weight * term.value
 
 
 def rollout_of(agent):
@@ -76,7 +82,9 @@ def test_a_time_limit_bootstraps_from_the_last_picture():
     agent = agent_of(toy(), Actions(2))
     segment = rollout_of(agent)
     advantages = agent.prepare(segment).advantages.view(16, 8)
-    last_values = agent.policy.judge(to_float(torch.tensor(segment.final_observations[:8])))[1].detach().numpy()
+    last_values = (
+        agent.policy.policy_and_value(to_float(torch.tensor(segment.final_observations[:8])))[1].detach().numpy()
+    )
     rewards = RewardScale(8, 0.3)(segment.rewards, segment.first)
     np.testing.assert_allclose(advantages[4], rewards[4] + 0.3 * last_values - segment.outputs["values"][4], atol=1e-5)
 
@@ -103,9 +111,9 @@ def test_the_masked_view_follows_the_clean_one_and_never_the_reverse():
     agent = agent_of(toy(srm={"probability": 1, "r1": 0, "r2": 0.4, "strategy": "erase"}), Actions(2))
     images = to_float(torch.tensor(PICTURES[0]))
     agent._consistency_term(images).backward()
-    masked_values = agent.policy.judge(spectrum_mask(images, 0, 0.4))[1]
+    masked_values = agent.policy.policy_and_value(spectrum_mask(images, 0, 0.4))[1]
     # The value's bias shifts both views alike, so it would get no gradient if the clean one were not held fixed.
-    expected = 0.1 * 2 * (masked_values - agent.policy.judge(images)[1]).mean()
+    expected = 0.1 * 2 * (masked_values - agent.policy.policy_and_value(images)[1]).mean()
     assert agent.policy.value_head.bias.grad.item() == pytest.approx(expected.item(), rel=1e-3)
 
 
@@ -116,7 +124,7 @@ def test_a_detached_source_leaves_only_the_targets_gradient():
     source, target = (encoder.early_features(to_float(torch.tensor(side()))) for side in sides.values())
     found, expected = (
         torch.autograd.grad(loss, encoder.stem[0].weight)
-        for loss in (agent._alignment_term(torch.zeros(0)), (source.detach() - target).square().mean())
+        for loss in (alignment_term(agent, torch.zeros(0)), (source.detach() - target).square().mean())
     )
     torch.testing.assert_close(found, expected)
 
@@ -137,9 +145,9 @@ def test_the_critics_estimate_grows_with_a_known_distance():
         )
         source, target = 0.3 * torch.randn(2, 61, 64, agent.policy.encoder.stem_width, generator=generator)
         for step in range(60):
-            agent.step_critic(source[step], target[step] + shift)
-        estimates.append(agent.distance(source[60], target[60] + shift).item())
-        assert max(parameter.abs().max() for parameter in agent.critic.parameters()) <= 0.01
+            agent.method.step_critic(source[step], target[step] + shift)
+        estimates.append(agent.method.distance(source[60], target[60] + shift).item())
+        assert max(parameter.abs().max() for parameter in agent.method.networks.parameters()) <= 0.01
     assert estimates == sorted(estimates) and abs(estimates[0]) < estimates[1] / 5
 
 
@@ -155,15 +163,17 @@ def test_the_confusion_step_shrinks_the_distance_through_both_batches():
         return [encoder.early_features(to_float(torch.tensor(side))) for side in (source, target)]
 
     for _ in range(30):
-        agent.step_critic(*(side.detach() for side in features()))
+        agent.method.step_critic(*(side.detach() for side in features()))
     (gradient,) = torch.autograd.grad(
-        before := agent._alignment_term(to_float(torch.tensor(source))), encoder.stem[0].weight
+        before := alignment_term(agent, to_float(torch.tensor(source))), encoder.stem[0].weight
     )
-    through = [torch.autograd.grad(agent.critic(side).mean(), encoder.stem[0].weight)[0] for side in features()]
+    through = [
+        torch.autograd.grad(agent.method.networks(side).mean(), encoder.stem[0].weight)[0] for side in features()
+    ]
     assert min(part.norm() for part in through) > 0.05 * gradient.norm() > 0
     torch.testing.assert_close(gradient, through[0] - through[1])
     encoder.stem[0].weight.data -= 0.1 * gradient / gradient.norm()
-    assert 0 < agent.distance(*features()) < before
+    assert 0 < agent.method.distance(*features()) < before
 
 
 def test_in_the_paper_preset_the_critic_steps_five_times_per_confusion_step():

@@ -15,7 +15,7 @@ PHOTOS = torch.randint(256, (5, 3, 20, 20), dtype=torch.uint8, generator=torch.G
 
 def small(preset="paper", **given):
     return settings_of(
-        **{"preset": preset, "precision": "fp32", "observation.size": 20, "sac": SMALL, "warmup_steps": 2, **given}
+        **{"preset": preset, "precision": "fp32", "observation.size": 20, "sac": SMALL, "warmup_steps": 8, **given}
     )
 
 

@@ -61,10 +61,10 @@ def test_a_student_resumes_exactly_and_a_larger_budget_gets_a_new_one(tmp_path):
     straight, short, extended = build(80), build(40), build(80)
     train_to(straight, 80)
     short.pause_after_seconds = 1e-4
-    while not short.agent.student:
+    while not short.agent.final_policy:
         train_to(short, 40)
     restored = Algorithm.from_checkpoint(short.save_to_path(tmp_path))
-    assert 0 < restored.agent.student.updates < 30
+    assert 0 < restored.agent.stages["after"].updates < 12
     short.pause_after_seconds = float("inf")
     assert train_to(short, 40)["done"] and train_to(restored, 40)["done"]
     assert short.policy().to_bytes() == restored.policy().to_bytes()

@@ -157,14 +157,15 @@ class Oracle:
         now, later = self.weak(batch.observations, generator), self.weak(batch.next_observations, generator)
         actions, rewards, discounts = batch.actions, batch.rewards, batch.discounts
         coin = numpy_rng(settings.seed, "srm", self.updates)
-        mask = draw_mask(settings.srm, now, coin) if settings.srm else None
-        labels = torch.arange(len(now)) if mask is None or mask.label_source is None else mask.label_source
+        count = round(self.sac.strong_share * len(now))
+        mask = draw_mask(settings.srm, now[:count], coin) if settings.srm else None
+        labels = torch.arange(count) if mask is None or mask.label_source is None else mask.label_source
         strong = None
         if settings.algorithm in ("svea", "sada"):
             strong = (
-                conv(now, generator, self.sac.conv_kernel)
+                conv(now[:count], generator, self.sac.conv_kernel)
                 if self.sac.strong == "conv"
-                else overlay(now, self.pictures, generator)
+                else overlay(now[:count], self.pictures, generator)
             )
             strong = srm(strong, mask)
         elif settings.srm:
@@ -184,9 +185,8 @@ class Oracle:
         losses = {"critic_loss": error(features, actions, y)}
         if strong is not None:
             strong_features = self.encoder(strong)
-            losses["critic_loss"] = 0.5 * losses["critic_loss"] + 0.5 * error(
-                strong_features, actions[labels], y[labels]
-            )
+            strong_error, weight = error(strong_features, actions[labels], y[labels]), count / (count + len(now))
+            losses["critic_loss"] = (1 - weight) * losses["critic_loss"] + weight * strong_error
         gradients = {"critic": self.step(self.critic_optimizer, losses["critic_loss"])}
 
         if self.updates % self.sac.actor_every == 0 or (
@@ -224,7 +224,7 @@ def assert_matches_the_oracle(agent, batches):
     """Later batches also check the optimisers and the target networks."""
     oracle = Oracle(agent)
     for batch in batches:
-        before = {name: [mean.clone() for mean in descent.means] for name, descent in agent.descents.items()}
+        before = {name: [mean.clone() for mean in optimizer.means] for name, optimizer in agent.optimizers.items()}
         agent.update(batch)
         losses, gradients = oracle.update(batch)
         noted = {name: value for name, value in agent.diagnostics().items() if name.endswith("loss")}
@@ -232,7 +232,7 @@ def assert_matches_the_oracle(agent, batches):
         assert all(math.isclose(noted[name], losses[name], rel_tol=1e-3, abs_tol=1e-4) for name in losses)
         gradients["critic"] = in_the_agents_layout(gradients["critic"])
         for name, expected in gradients.items():
-            descent = agent.descents[name]
-            for old, new, gradient in zip(before[name], descent.means, expected, strict=True):
-                ours = (new - descent.beta1 * old) / (1 - descent.beta1)  # the gradient that moved Adam's running mean
+            optimizer = agent.optimizers[name]
+            for old, new, gradient in zip(before[name], optimizer.means, expected, strict=True):
+                ours = (new - optimizer.beta1 * old) / (1 - optimizer.beta1)  # what moved Adam's running mean
                 assert (ours - gradient).norm() <= 2e-3 * gradient.norm() + 1e-6

@@ -80,3 +80,15 @@ def idle_domain(rng):
 def stripes(rng):
     """A shift with one known frequency, 0.25 cycles per pixel."""
     return lambda frame: (frame + 10 * np.cos(np.pi / 2 * np.arange(len(frame)))[:, None]).round().astype(np.uint8)
+
+
+def lit(look="day", reward=1):
+    return gymnasium.wrappers.TransformReward(sides(look == "night"), lambda each: each * reward)
+
+
+def dimmed(rng, share: float = 1):
+    return lambda frame: (frame * share).astype(np.uint8)
+
+
+def scaled(images, generator, gain=1.0):
+    return images * gain

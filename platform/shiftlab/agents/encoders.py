@@ -18,10 +18,21 @@ class Encoder(nn.Module):
     def __init__(self, stem: nn.Module, body: nn.Module, input_shape: tuple[int, ...], pixels: Pixels = "raw") -> None:
         super().__init__()
         self.stem, self.body, self.pixels = stem, body, pixels
-        self.bf16 = False
-        with torch.no_grad():
-            blank = torch.zeros(1, *input_shape)
-            self.stem_width, self.width = self.early_features(blank).shape[1], self(blank).shape[1]
+        self.input_shape, self.bf16 = input_shape, False
+        self.measure()
+
+    @torch.no_grad()
+    def measure(self) -> None:
+        """Find the widths of the features. Call it again after changing the layers."""
+        blank, was_training = torch.zeros(1, *self.input_shape), self.training
+        self.eval()  # so that no running statistic sees the blank picture
+        self.stem_width, self.width = self.early_features(blank).shape[1], self(blank).shape[1]
+        self.train(was_training)
+
+    def insert_after_stem(self, block: nn.Module) -> None:
+        """`block` takes the first layer's maps, (N, filters, H, W), and gives as many."""
+        self.body = nn.Sequential(block, self.body)
+        self.measure()
 
     @property
     def dtype(self) -> torch.dtype:

@@ -2,6 +2,8 @@
 
 import ctypes
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -24,7 +26,18 @@ def replay_room(device: torch.device, share: float) -> float:
     return torch.cuda.get_device_properties(device).total_memory * (share or 1) / 2 if device.type == "cuda" else 0
 
 
-def tune_process(threads: int) -> None:
+@contextmanager
+def using_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def dedicate_process(threads: int) -> None:
+    """For a process that does nothing but train or score. These settings cannot all be undone."""
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)  # Adam's moments of dead units decay into slow denormals
     torch.backends.cudnn.benchmark = True
@@ -33,6 +46,14 @@ def tune_process(threads: int) -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+@contextmanager
+def seeded_init(seed: int, stream: str) -> Iterator[None]:
+    """Layers initialise from torch's global generator, so borrow it and hand it back unchanged."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(derive_seed(seed, stream))
+        yield
 
 
 def torch_rng(device: torch.device, seed: int, stream: str, *counters: int) -> torch.Generator:

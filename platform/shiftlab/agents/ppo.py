@@ -1,4 +1,4 @@
-"""The one update step of PPO, RDR and WAPPO. They differ only in their alignment term."""
+"""The one update step of the PPO family. A method changes it through the hooks in ppo_method.py."""
 
 from typing import Any, NamedTuple
 
@@ -7,13 +7,15 @@ import torch
 from torch import Tensor, nn
 
 from shiftlab.agents import ppo_losses as losses
+from shiftlab.agents.actions import Actions
 from shiftlab.agents.base import Agent, Pictures
-from shiftlab.agents.ppo_networks import DomainCritic, PpoPolicy
+from shiftlab.agents.ppo_method import PpoMethod
+from shiftlab.agents.ppo_networks import PpoPolicy
 from shiftlab.agents.rollouts import Segment
 from shiftlab.augment.layout import channels_last, to_device
 from shiftlab.augment.srm import draw_mask
 from shiftlab.seeding import numpy_rng
-from shiftlab.settings.schema import Settings
+from shiftlab.settings.schema import Ppo
 
 
 class Minibatch(NamedTuple):
@@ -41,31 +43,38 @@ class RewardScale:
 
 
 class PpoAgent(Agent):
+    method: PpoMethod
     policy: PpoPolicy
 
-    def __init__(self, settings: Settings, policy: PpoPolicy, critics: nn.Module, pictures: Pictures) -> None:
-        super().__init__(settings, policy, critics, pictures)
-        assert settings.ppo
-        self.ppo, self.alignment, self.policy = settings.ppo, settings.alignment, policy
-        self.critic = critics if isinstance(critics, DomainCritic) else None
-        self.reward_scale = RewardScale(settings.num_envs, self.ppo.discount)
-        rate = self.ppo.learning_rate
-        self.optimizers = {
-            "policy": torch.optim.Adam(policy.parameters(), rate, eps=1e-5, fused=True)
-            if self.ppo.optimizer == "adam"
-            else torch.optim.RMSprop(policy.parameters(), rate, eps=1e-5, foreach=True)
-        }
-        if self.critic and self.alignment:
-            self.optimizers["critic"] = torch.optim.RMSprop(
-                self.critic.parameters(), self.alignment.critic_rate, foreach=True
-            )
+    def __init__(
+        self, method: PpoMethod, policy: PpoPolicy, critics: nn.Module, actions: Actions, pictures: Pictures
+    ) -> None:
+        super().__init__(method, policy, critics, actions, pictures)
+        self.policy, method.networks = policy, critics
+        self.reward_scale = RewardScale(self.settings.num_envs, self.ppo.discount)
+        self.trained = [each for each in (*policy.parameters(), *method.extra_parameters()) if each.requires_grad]
+        optimizer: torch.optim.Optimizer
+        if self.ppo.optimizer == "adam":
+            optimizer = torch.optim.Adam(self.trained, self.ppo.learning_rate, eps=1e-5, fused=True)
+        else:
+            optimizer = torch.optim.RMSprop(self.trained, self.ppo.learning_rate, eps=1e-5, foreach=True)
+        self._adopt_optimizers({"policy": optimizer})
 
-    def steps_wanted(self) -> int:
+    @property
+    def ppo(self) -> Ppo:
+        """With scheduled values as they are now."""
+        return self.method.ppo
+
+    def _set_rates(self) -> None:
+        self.optimizers["policy"].param_groups[0]["lr"] = self.ppo.learning_rate
+
+    def _steps_wanted(self) -> int:
         return self.ppo.rollout_steps
 
-    def learn(self, segment: Segment | None) -> None:
-        assert segment is not None
-        self.agent_steps += segment.rewards.size
+    def _update_some(self) -> None:
+        """None is ever owed: a rollout is learnt from at once."""
+
+    def _take_in(self, segment: Segment) -> None:
         rollout = self.prepare(segment)
         pixels = channels_last(rollout.observations).movedim(1, 3)  # once, and not in every epoch
         for _ in range(self.ppo.epochs):
@@ -95,19 +104,22 @@ class PpoAgent(Agent):
 
     @torch.no_grad()
     def _values(self, observations: np.ndarray) -> np.ndarray:
-        return self.policy.judge(self.policy.encoder.floats(self._on_device(observations)))[1].cpu().numpy()
+        return self.policy.policy_and_value(self.policy.encoder.floats(self._on_device(observations)))[1].cpu().numpy()
 
     def update(self, batch: Minibatch) -> None:
         images = self.policy.encoder.floats(batch.observations)
-        loss = self._ppo_loss(images, batch) + self._consistency_term(images) + self._alignment_term(images)
+        loss = self._ppo_loss(images, batch) + self._consistency_term(images)
+        for name, term in self.method.extra_losses(images).items():
+            loss = loss + term.weight * term.value
+            self.note(**{name: term.value})
         self.optimizers["policy"].zero_grad()
-        loss.backward(inputs=list(self.policy.parameters()))
-        nn.utils.clip_grad_norm_(self.policy.parameters(), self.ppo.max_grad_norm, foreach=True)
+        loss.backward(inputs=self.trained)
+        nn.utils.clip_grad_norm_(self.trained, self.ppo.max_grad_norm, foreach=True)
         self.optimizers["policy"].step()
         self.count_update()
 
     def _ppo_loss(self, images: Tensor, batch: Minibatch) -> Tensor:
-        distribution, values = self.policy.judge(images)
+        distribution, values = self.policy.policy_and_value(images)
         log_ratios = distribution.log_prob(batch.actions) - batch.log_probs
         ratios, entropy = log_ratios.exp(), distribution.entropy().mean()
         advantages = (batch.advantages - batch.advantages.mean()) / (batch.advantages.std(correction=0) + 1e-8)
@@ -120,52 +132,18 @@ class PpoAgent(Agent):
 
     def _consistency_term(self, images: Tensor) -> Tensor | float:
         """SRM's way in. The ratio above sees only the clean pictures that the actions were drawn from."""
-        if self.settings.srm is None:
+        srm = self.method.settings.srm
+        if srm is None:
             return 0.0
         rng = numpy_rng(self.settings.seed, "srm", self.updates)
-        mask = draw_mask(self.settings.srm, images, rng, lambda: self.draw_pictures("target", len(images))[:, -3:])
+        mask = draw_mask(srm, images, rng, lambda: self.draw_pictures("target", len(images))[:, -3:])
         if mask is None:
             return 0.0
         with torch.no_grad():
-            clean = self.policy.judge(images if mask.label_source is None else images[mask.label_source])
-        loss = losses.consistency_loss(*clean, *self.policy.judge(mask(images)))
+            clean = self.policy.policy_and_value(images if mask.label_source is None else images[mask.label_source])
+        loss = losses.consistency_loss(*clean, *self.policy.policy_and_value(mask(images)))
         self.note(consistency_loss=loss)
         return self.ppo.consistency_weight * loss
-
-    def _alignment_term(self, images: Tensor) -> Tensor | float:
-        """The critic steps on every minibatch, and the λ term is on in every n-th."""
-        if (alignment := self.alignment) is None:
-            return 0.0
-        confuses = (self.updates + 1) % alignment.every == 0
-        if not confuses and self.critic is None:
-            return 0.0
-        count = alignment.batch_size or len(images)
-        source_images = self.draw_pictures("source", count) if alignment.source_batch == "random" else images[:count]
-        with torch.set_grad_enabled(confuses):
-            target = self.policy.encoder.early_features(self.draw_pictures("target", len(source_images)))
-        with torch.set_grad_enabled(confuses and not alignment.detach_source):
-            source = self.policy.encoder.early_features(source_images)
-        if self.critic:
-            self.step_critic(source.detach(), target.detach())
-        if not confuses:
-            return 0.0
-        distance = self.distance(source, target)
-        self.note(**{"wasserstein" if self.settings.algorithm == "wappo" else "feature_distance": distance})
-        return alignment.weight * distance
-
-    def distance(self, source: Tensor, target: Tensor) -> Tensor:
-        if self.critic:
-            return losses.critic_distance(self.critic, source, target)
-        if self.settings.algorithm == "rdr":
-            return losses.squared_distance(source, target)
-        return losses.matched_distance(source, target)
-
-    def step_critic(self, source: Tensor, target: Tensor) -> None:
-        assert self.critic
-        self.optimizers["critic"].zero_grad()
-        (-self.distance(source, target)).backward()
-        self.optimizers["critic"].step()
-        self.critic.clip()
 
     def state(self) -> dict[str, Any]:
         scale = self.reward_scale

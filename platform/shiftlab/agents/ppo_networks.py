@@ -1,4 +1,4 @@
-"""The PPO family's policy and value network, and WAPPO's domain critic."""
+"""The PPO family's policy and value network."""
 
 import math
 
@@ -7,27 +7,22 @@ from torch import Tensor, nn
 from torch.distributions import Categorical, Distribution, Independent, Normal
 
 from shiftlab.agents.actions import Actions
-from shiftlab.agents.encoders import impala_encoder, plain_encoder
-from shiftlab.settings.schema import Alignment, Ppo
+from shiftlab.agents.encoders import Encoder
+from shiftlab.settings.schema import Ppo
 
 
 class PpoPolicy(nn.Module):
-    def __init__(self, input_shape: tuple[int, int, int], actions: Actions, ppo: Ppo) -> None:
+    def __init__(self, encoder: Encoder, actions: Actions, ppo: Ppo) -> None:
         super().__init__()
-        if ppo.encoder == "impala":
-            self.encoder = impala_encoder(input_shape, ppo.stages)
-        else:
-            self.encoder = plain_encoder(
-                input_shape, ppo.convolutions, nn.LeakyReLU, "centered", stem_layers=ppo.stem_layers
-            )
+        self.encoder = encoder
         self.embedding = nn.Sequential(nn.LeakyReLU(), nn.Linear(self.encoder.width, ppo.embedding), nn.LeakyReLU())
         self.action_head, self.value_head = nn.Linear(ppo.embedding, actions.size), nn.Linear(ppo.embedding, 1)
         self.log_std = None if actions.choices else nn.Parameter(torch.full((actions.size,), math.log(0.6)))
         for layer in self.modules():
             if isinstance(layer, nn.Linear | nn.Conv2d):
                 nn.init.xavier_uniform_(layer.weight)
-                assert layer.bias is not None
-                nn.init.zeros_(layer.bias)
+                if layer.bias is not None:
+                    nn.init.zeros_(layer.bias)
         nn.init.orthogonal_(self.action_head.weight, 0.01)
         nn.init.orthogonal_(self.value_head.weight)
 
@@ -43,7 +38,7 @@ class PpoPolicy(nn.Module):
             return Categorical(logits=head, validate_args=False)
         return Independent(Normal(head, self.log_std.exp(), validate_args=False), 1, validate_args=False)
 
-    def judge(self, images: Tensor) -> tuple[Distribution, Tensor]:
+    def policy_and_value(self, images: Tensor) -> tuple[Distribution, Tensor]:
         """The action distribution and the value."""
         embedded = self._embed(images)
         return self._distribution(self.action_head(embedded)), self.value_head(embedded).squeeze(-1)
@@ -60,21 +55,3 @@ class PpoPolicy(nn.Module):
             actions = head + self.log_std.exp() * torch.randn(head.shape, generator=generator, device=head.device)
         log_probs = self._distribution(head).log_prob(actions)
         return {"actions": actions, "log_probs": log_probs, "values": self.value_head(embedded).squeeze(-1)}
-
-
-class DomainCritic(nn.Sequential):
-    """f, kept Lipschitz by a bound on every parameter."""
-
-    def __init__(self, features: int, alignment: Alignment) -> None:
-        layers: list[nn.Module] = []
-        for _ in range(alignment.critic_layers):
-            layers += [nn.Linear(features, alignment.critic_hidden), nn.LeakyReLU(0.2, inplace=True)]
-            features = alignment.critic_hidden
-        super().__init__(*layers, nn.Linear(features, 1))
-        self.bound = alignment.critic_clip
-        self.clip()
-
-    @torch.no_grad()
-    def clip(self) -> None:
-        for parameter in self.parameters():
-            parameter.clamp_(-self.bound, self.bound)

@@ -37,6 +37,7 @@ class Segment:
     ended: np.ndarray  # terminated, or cut off by a time limit
     final_observations: np.ndarray  # one per ending, in the order of `ended.nonzero()`
     episode_returns: np.ndarray  # likewise
+    episode_lengths: np.ndarray  # in agent steps
 
     @classmethod
     def side_by_side(cls, parts: Sequence[Self]) -> Self:
@@ -51,7 +52,7 @@ class Segment:
             },
             **{
                 name: np.concatenate([getattr(part, name) for part in parts])[by_step]
-                for name in ("final_observations", "episode_returns")
+                for name in ("final_observations", "episode_returns", "episode_lengths")
             },
         )
 
@@ -79,7 +80,7 @@ class Collector:
         observations = np.empty((steps + 1, *now.shape), np.uint8)
         rewards = np.empty((steps, len(now)), np.float32)
         first, terminated, ended = np.empty((3, steps, len(now)), bool)
-        outputs, finals, returns = [], [now[:0]], [self._returns[:0]]
+        outputs, finals, returns, lengths = [], [now[:0]], [self._returns[:0]], [self._ages[:0]]
         for t in range(steps):
             observations[t], first[t] = now, self._ages == 0
             outputs.append(act(observations[t], start + t))
@@ -87,12 +88,12 @@ class Collector:
             if (over := np.flatnonzero(ended[t])).size:
                 finals.append(now[over])
                 returns.append(self._returns[over])
+                lengths.append(self._ages[over])
                 self._begin(over, start + t + 1)
         observations[steps] = now
         stacked = {key: np.stack([output[key] for output in outputs]) for key in outputs[0]}
-        return Segment(
-            observations, stacked, rewards, first, terminated, ended, np.concatenate(finals), np.concatenate(returns)
-        )
+        endings = (np.concatenate(each) for each in (finals, returns, lengths))
+        return Segment(observations, stacked, rewards, first, terminated, ended, *endings)
 
     def _begin(self, which: np.ndarray, step: int) -> None:
         if which.size:

@@ -1,27 +1,25 @@
-"""The one update step of SAC, RAD, DrQ, SVEA and SADA. They differ only in their views (views.py)."""
+"""The one update step of the SAC family. A method changes it through the hooks in sac_method.py."""
 
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from shiftlab.agents.actions import Actions
 from shiftlab.agents.averaging import Follower
-from shiftlab.agents.base import Agent, Pictures
+from shiftlab.agents.base import UPDATES_PER_CALL, Agent, Pictures
 from shiftlab.agents.compiling import compile_update
-from shiftlab.agents.descent import Descent
 from shiftlab.agents.hardware import replay_room
+from shiftlab.agents.method import Metrics
+from shiftlab.agents.optimizer import Optimizer
 from shiftlab.agents.replay import Batch, Replay
 from shiftlab.agents.rollouts import Segment
+from shiftlab.agents.sac_method import CriticStep, Masks, SacMethod, Views
 from shiftlab.agents.sac_networks import SacCritics, SacPolicy
-from shiftlab.agents.views import Masks, Views, draw_masks, make_views, masked_count
 from shiftlab.seeding import numpy_rng
 from shiftlab.settings.footprint import replay_capacity
-from shiftlab.settings.schema import Settings
-
-Notes = dict[str, Tensor]
-UPDATES_PER_CALL = 8  # the burst after warm-up comes in pieces, so that progress and checkpoints go on
 
 
 class Due(NamedTuple):
@@ -53,49 +51,59 @@ def temperature_loss(alpha: Tensor, entropy: Tensor, action_size: int) -> Tensor
 
 
 class SacAgent(Agent):
+    method: SacMethod
     policy: SacPolicy
     replay: Replay
 
     def __init__(
-        self, settings: Settings, policy: SacPolicy, critics: SacCritics, action_size: int, pictures: Pictures
+        self, method: SacMethod, policy: SacPolicy, critics: SacCritics, actions: Actions, pictures: Pictures
     ) -> None:
-        super().__init__(settings, policy, critics, pictures)
-        assert settings.sac
-        self.sac, self.policy, self.critics = settings.sac, policy, critics
+        super().__init__(method, policy, critics, actions, pictures)
+        settings, sac = method.settings, method.sac
+        self.sac, self.policy, self.critics, method.networks = sac, policy, critics, critics.extra
         room = replay_room(self.device, settings.resources.gpus)
         self.replay = Replay(
-            replay_capacity(settings), settings.observation_shape, action_size, settings.num_envs, self.device, room
+            replay_capacity(settings), settings.observation_shape, actions.size, settings.num_envs, self.device, room
         )
-        rates = self.sac.learning_rate, self.sac.muon_rate
-        self.descents = {
-            "critic": Descent([*policy.encoder.parameters(), *critics.critic.parameters()], *rates),
-            "actor": Descent((policy.actor.head if self.sac.shared_projection else policy.actor).parameters(), *rates),
-            "temperature": Descent([critics.log_temperature], self.sac.temperature_rate, beta1=0.5),
-        }
-        self.optimizers = {name: descent.optimizer for name, descent in self.descents.items()}
+        of_critic = [*policy.encoder.parameters(), *critics.critic.parameters(), *method.extra_parameters()]
+        of_actor = (policy.actor.head if sac.shared_projection else policy.actor).parameters()
+        self._adopt_optimizers(
+            {
+                "critic": Optimizer(of_critic, sac.learning_rate, sac.muon_rate),
+                "actor": Optimizer(of_actor, sac.learning_rate, sac.muon_rate),
+                "temperature": Optimizer([critics.log_temperature], sac.temperature_rate, beta1=0.5),
+            }
+        )
         online, target = critics.critic, critics.target_critic
         self._followers = [
-            (Follower(target.heads, online.heads), self.sac.target_rate),
-            (Follower(target.projection, online.projection), self.sac.encoder_target_rate),
+            (Follower(target.heads, online.heads), sac.target_rate),
+            (Follower(target.projection, online.projection), sac.encoder_target_rate),
         ]
         if critics.target_encoder is not None:
-            self._followers.append((Follower(critics.target_encoder, policy.encoder), self.sac.encoder_target_rate))
+            self._followers.append((Follower(critics.target_encoder, policy.encoder), sac.encoder_target_rate))
 
-    @property
-    def acts_randomly(self) -> bool:
-        return self.agent_steps < self.settings.warmup_steps
+    def start_from(self, saved: nn.Module) -> None:
+        super().start_from(saved)
+        for follower, _ in self._followers:
+            follower.step(1.0)
+
+    def _set_rates(self) -> None:
+        sac = self.method.sac
+        self.optimizers["critic"].set_rates(sac.learning_rate, sac.muon_rate)
+        self.optimizers["actor"].set_rates(sac.learning_rate, sac.muon_rate)
+        self.optimizers["temperature"].set_rates(sac.temperature_rate)
 
     def _updates_owed(self, steps_ahead: int = 0) -> int:
         due = int((self.agent_steps + steps_ahead) * self.sac.updates_per_step)
-        return 0 if self.acts_randomly else due - self.updates
+        return 0 if self.warming_up else due - self.updates
 
-    def steps_wanted(self) -> int:
+    def _steps_wanted(self) -> int:
         return 0 if self._updates_owed() > 0 else 1
 
-    def learn(self, segment: Segment | None) -> None:
-        if segment is not None:
-            self.replay.add(segment)
-            self.agent_steps += segment.rewards.size
+    def _take_in(self, segment: Segment) -> None:
+        self.replay.add(segment)
+
+    def _update_some(self) -> None:
         self._update_from_replay(min(self._updates_owed(), UPDATES_PER_CALL))
 
     def learn_ahead(self) -> None:
@@ -107,13 +115,11 @@ class SacAgent(Agent):
             rng = numpy_rng(self.settings.seed, "replay", self.updates)
             self.update(self.replay.sample(self.sac.batch_size, self.sac.n_step, self.sac.discount, rng))
 
-    def _draw_masks(self, settings: Settings, images: Tensor, update: int) -> Masks:
-        return draw_masks(settings, images, update, lambda: self.draw_pictures("target", len(images))[:, -3:])
-
     def update(self, batch: Batch) -> None:
-        masks = self._draw_masks(self.settings, batch.observations[: masked_count(self.settings)], self.updates)
         step = self._compiled_step if self.settings.resources.compile else self._step
-        self.note(**step(self.rng("update"), batch, masks, self._due()))
+        generator = self.rng("update")
+        views, metrics = step(generator, batch, self.method.draw_masks(batch), self._due())
+        self.note(**metrics, **self.method.after_update(batch, views, generator))
         self.count_update()
 
     def _due(self) -> Due:
@@ -128,19 +134,21 @@ class SacAgent(Agent):
         )
 
     @cached_property
-    def _compiled_step(self) -> Callable[..., Notes]:
-        moments = [tensor for each in self.descents.values() for tensor in (*each.steps, *each.means, *each.squares)]
+    def _compiled_step(self) -> Callable[..., tuple[Views, Metrics]]:
+        optimizers = [self.optimizers[name] for name in ("critic", "actor", "temperature")]
+        moments = [tensor for each in optimizers for tensor in (*each.steps, *each.means, *each.squares)]
         overlay = [] if self.pictures.overlay is None else [self.pictures.overlay]
         return compile_update(self._step, moments + overlay)
 
-    def _step(self, generator: torch.Generator | None, batch: Batch, masks: Masks, due: Due) -> Notes:
+    def _step(self, generator: torch.Generator | None, batch: Batch, masks: Masks, due: Due) -> tuple[Views, Metrics]:
         """All that runs on the device. It changes no Python state, so that it compiles."""
-        views = make_views(self.settings, batch, masks, self.pictures.overlay, generator, self.policy.encoder)
-        features, notes = self._update_critic(views, generator, due.critic_muon_steps)
+        views = self.method.make_views(batch, masks, generator)
+        step, metrics = self._update_critic(views, generator, due.critic_muon_steps)
         if due.actor:
-            notes |= self._update_actor(features, views, generator, due.actor_muon_steps)
-            self._update_targets()
-        return {name: value.detach() for name, value in notes.items()}
+            metrics |= self._update_actor(step, due.actor_muon_steps)
+            for follower, rate in self._followers:
+                follower.step(rate)
+        return views, {name: value.detach() for name, value in metrics.items()}
 
     @torch.no_grad()
     def _targets(self, batch: Batch, generator: torch.Generator | None) -> Tensor:
@@ -151,33 +159,36 @@ class SacAgent(Agent):
         next_q = self.critics.target_critic(features, actions)
         return soft_target(batch.rewards, batch.discounts, next_q, log_probs, self.critics.log_temperature.exp())
 
-    def _update_critic(self, views: Views, generator: torch.Generator | None, muon_steps: int) -> tuple[Tensor, Notes]:
-        """Returns the detached features, weak views first, for the actor to reuse."""
+    def _update_critic(
+        self, views: Views, generator: torch.Generator | None, muon_steps: int
+    ) -> tuple[CriticStep, Metrics]:
         actions, targets = views.batch.actions, self._targets(views.batch, generator)
-        features = self.policy.encoder(views.batch.observations)
+        features = all_features = self.policy.encoder(views.batch.observations)
+        strong_features = None
         if views.strong is not None:
-            features = torch.cat([features, self.policy.encoder(views.strong)])
+            strong_features = self.policy.encoder(views.strong)
+            all_features = torch.cat([features, strong_features])
             actions, targets = (torch.cat([label, label[views.strong_labels]]) for label in (actions, targets))
-        q = self.critics.critic(features, actions)
-        loss = critic_loss(q, targets)
-        self.descents["critic"].descend(loss, muon_steps)
-        return features.detach(), {"critic_loss": loss, "q": q.detach().mean()}
+        q = self.critics.critic(all_features, actions)
+        step = CriticStep(views, features, strong_features, q, targets, generator)
 
-    def _update_actor(
-        self, features: Tensor, views: Views, generator: torch.Generator | None, muon_steps: int
-    ) -> Notes:
-        count, action_size = views.batch.actions.shape
+        loss = critic_loss(q, targets)
+        metrics = {"critic_loss": loss, "q": q.detach().mean()}
+        for name, term in self.method.extra_losses(step).items():
+            loss = loss + term.weight * term.value
+            metrics[name] = term.value
+        self.optimizers["critic"].minimize(loss, muon_steps)
+        return step, metrics
+
+    def _update_actor(self, step: CriticStep, muon_steps: int) -> Metrics:
+        """It reuses the critic's features, and sends no gradient into the encoder."""
+        count, action_size = step.views.batch.actions.shape
         with torch.no_grad():
-            scored_at = self.critics.critic.projection(features[:count])
-        if self.settings.algorithm == "sada":  # acts on both views, and is scored at the clean one
-            scored_at = torch.cat([scored_at, scored_at[views.strong_labels]])
-        actions, log_probs = self.policy.actor.sample(features[: len(scored_at)], generator)
+            features, scored_samples = self.method.actor_inputs(step)
+            scored_at = self.critics.critic.projection(step.features)[scored_samples]
+        actions, log_probs = self.policy.actor.sample(features.detach(), step.generator)
         alpha, entropy = self.critics.log_temperature.exp(), -log_probs[:count].detach().mean()
         loss = actor_loss(self.critics.critic.heads(scored_at, actions), log_probs, alpha.detach())
-        self.descents["actor"].descend(loss, muon_steps)
-        self.descents["temperature"].descend(temperature_loss(alpha, entropy, action_size))
+        self.optimizers["actor"].minimize(loss, muon_steps)
+        self.optimizers["temperature"].minimize(temperature_loss(alpha, entropy, action_size))
         return {"actor_loss": loss, "temperature": alpha, "entropy": entropy}
-
-    def _update_targets(self) -> None:
-        for follower, rate in self._followers:
-            follower.step(rate)

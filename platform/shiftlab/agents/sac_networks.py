@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from shiftlab.agents.encoders import init_orthogonal, plain_encoder
+from shiftlab.agents.encoders import Encoder, init_orthogonal
 from shiftlab.augment import center_crop
 from shiftlab.settings.schema import Sac
 
@@ -91,13 +91,9 @@ class Critic(nn.Module):
 class SacPolicy(nn.Module):
     """All that acting needs."""
 
-    def __init__(self, input_shape: tuple[int, int, int], action_size: int, sac: Sac) -> None:
+    def __init__(self, encoder: Encoder, actor: Actor, size: int) -> None:
         super().__init__()
-        self.size = input_shape[-1]
-        self.encoder = plain_encoder(input_shape, sac.convolutions, nn.ReLU, sac.pixels, sac.motion_gain, sac.pooling)
-        if sac.pixels == "raw":
-            init_orthogonal(self.encoder)
-        self.actor = Actor(self.encoder.width, action_size, sac)
+        self.encoder, self.actor, self.size = encoder, actor, size
 
     def _encode(self, observations: Tensor) -> Tensor:
         return self.encoder(self.encoder.floats(center_crop(observations, self.size)))
@@ -119,8 +115,10 @@ class SacCritics(nn.Module):
         super().__init__()
         projection = policy.actor.projection
         if not sac.shared_projection:
-            init_orthogonal(projection := Projection(policy.encoder.width, sac))
+            projection = Projection(policy.encoder.width, sac)
+            init_orthogonal(projection)
         self.critic = Critic(projection, action_size, sac)
         self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)
         self.target_encoder = copy.deepcopy(policy.encoder).requires_grad_(False) if sac.target_encoder else None
         self.log_temperature = nn.Parameter(torch.tensor(math.log(sac.temperature)))
+        self.extra = nn.Module()  # the method's own networks

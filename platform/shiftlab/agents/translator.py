@@ -3,9 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from shiftlab.agents.build import seeded_init
-from shiftlab.agents.hardware import torch_rng
-from shiftlab.agents.ppo_losses import squared_distance
+from shiftlab.agents.hardware import seeded_init, torch_rng
 
 STEPS, ORIENTING_STEPS, RATE = 1500, 300, 1e-2
 PATCHES, PIXELS_PER_PATCH = 8, 1024
@@ -66,7 +64,7 @@ def fit_translator(source: Tensor, target: Tensor, seed: int) -> Translator:
         # Sorting keeps a dark-on-light part dark even where the source has it light-on-dark. So each colour first
         # goes to the source's mean colour in the places where it appears, which lies on the right side.
         if orienting:
-            squared_distance(wanted / 255, translated).backward()
+            (wanted / 255 - translated).square().mean().backward()
         else:
             sorted_distance(wanted / 255, translated, weights / weights.mean()).backward()
         optimizer.step()

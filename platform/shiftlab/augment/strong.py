@@ -1,10 +1,26 @@
-"""The strong augmentations of SVEA, SADA and SECANT. Each treats all RGB frames of a stack alike."""
+"""The strong augmentations. Each treats all RGB frames of a stack alike."""
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from shiftlab.augment.spatial import random_shift
+from shiftlab.settings.schema import Sac
+
+
+def strong_view(sac: Sac, images: Tensor, overlay: Tensor | None, generator: torch.Generator | None) -> Tensor:
+    """The built-in augmentation that `sac.strong` names."""
+    if sac.strong == "conv":
+        return random_conv(images, generator, sac.conv_kernel)
+    assert overlay is not None
+    if sac.overlay_crop:
+        overlay = random_cutouts(overlay, len(images), images.shape[-1], generator)
+    if sac.strong == "mixed":  # a batch is in random order
+        first, second = images.tensor_split(2)
+        return torch.cat([random_conv(first, generator, sac.conv_kernel), moving_overlay(second, overlay, generator)])
+    if sac.strong == "moving_overlay":
+        return moving_overlay(images, overlay, generator)
+    return blend(images, overlay) if sac.overlay_crop else random_overlay(images, overlay, generator)
 
 
 def random_conv(images: Tensor, generator: torch.Generator | None, kernel: int = 3) -> Tensor:

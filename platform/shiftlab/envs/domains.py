@@ -17,7 +17,7 @@ from shiftlab.envs.official import DATA_SETS, official_colors
 from shiftlab.envs.playlist import Playlist
 from shiftlab.errors import InputError
 from shiftlab.plugin_code import describe_code
-from shiftlab.plugins import is_plugin, load_plugin
+from shiftlab.plugins import is_plugin, options_for, with_options
 from shiftlab.seeding import numpy_rng
 from shiftlab.settings.catalog import CORRUPTIONS, SCENE_SHIFTS, aspect, domain_parts, joined
 from shiftlab.settings.consistency import bases_of, inherited_parts, named_domains
@@ -75,7 +75,10 @@ def _describe_part(settings: Settings, part: str) -> str:
         return DATA_SETS[part].describe()
     if part.startswith("video:"):
         return describe_files(list_media(Path(part.removeprefix("video:"))))
-    return describe_code(part) if is_plugin(part) else ""
+    if not is_plugin(part):
+        return ""
+    options = [f"{name}={value}" for name, value in options_for(part, settings.options).items()]
+    return " with ".join([describe_code(part), *options])
 
 
 def describe_files(files: list[Path]) -> str:
@@ -104,6 +107,8 @@ def _with_scene(domain: Domain, scene: Callable[[int], scenes.Scene]) -> Domain:
 
 def _shifted(domain: Domain, settings: Settings, name: str, rng: Callable[[int], np.random.Generator]) -> Domain:
     kind, _, argument = name.partition(":")
+    if kind == "look" and not argument.isdigit():
+        return replace(domain, look=argument)
     if kind == "look":  # in dm_control, one fixed draw of color_hard
         colors = scenes.fitted_colors(_COLOR_SPREAD["color_hard"], numpy_rng(int(argument), "look"))
         return _with_scene(replace(domain, look=int(argument)), lambda seed: colors)
@@ -127,7 +132,7 @@ def _shifted(domain: Domain, settings: Settings, name: str, rng: Callable[[int],
         playlist = Playlist(clips, settings, from_the_start=name in DATA_SETS)
         return replace(_with_scene(domain, lambda seed: screen), backgrounds=playlist.frames, clip=playlist.clip)
     if is_plugin(name):
-        start = load_plugin(name)
+        start = with_options(name, settings.options)
         return replace(domain, filters=(*domain.filters, lambda seed: _checked(name, start(rng(seed)))))
     return replace(domain, all_levels=True) if name == "all_levels" else domain
 

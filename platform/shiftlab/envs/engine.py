@@ -19,7 +19,7 @@ class Domain:
     """One look. Its functions are called with each episode's seed."""
 
     name: str
-    look: int | None = None
+    look: int | str | None = None
     all_levels: bool = False
     scene: Callable[[int], Scene] = lambda seed: Scene()
     backgrounds: Callable[[int, int], Iterator[np.ndarray | None]] = lambda seed, size: repeat(None)  # for its screen

@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 
 from shiftlab.envs.pixel_envs import PixelEnvs
-from shiftlab.settings.resolve import resolve, resolve_domain
+from shiftlab.settings.resolve import resolve_domain, resolve_env
 from shiftlab.settings.schema import Settings
 from shiftlab.settings.typed_input import read_settings
 
@@ -47,4 +47,4 @@ class PixelEnv(gymnasium.Env):
 
 def make_env(name: str, domain: str = "train", seed: int = 0, **settings: Any) -> PixelEnv:
     """An env with uint8 observations (3 · frame_stack, H, W). `settings` are a spec's, such as `preset="paper"`."""
-    return PixelEnv(resolve(read_settings({"env": name, "eval.domains": [], **settings})), domain, seed)
+    return PixelEnv(resolve_env(read_settings({"env": name, "eval.domains": [], **settings})), domain, seed)

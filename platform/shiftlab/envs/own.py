@@ -6,13 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from shiftlab.envs.engine import Domain, Engine, Step
-from shiftlab.envs.own_contract import as_frame
 from shiftlab.envs.own_process import EnvProcess
 from shiftlab.errors import InputError
 from shiftlab.plugin_code import describe_code
 from shiftlab.settings.schema import Settings
-
-__all__ = ["OwnEngine", "as_frame"]
 
 _open_engines: "weakref.WeakSet[OwnEngine]" = weakref.WeakSet()
 
@@ -31,7 +28,7 @@ class OwnEngine(Engine):
         self.process = EnvProcess(self.name, count, settings.observation.action_repeat)
         self._finalizer = weakref.finalize(self, self.process.close)
         try:
-            self.action_space = self.process.call("start", self.source)
+            self.action_space = self.process.call("start", self.source, settings.options)
         except BaseException:
             self.close()
             raise

@@ -12,9 +12,10 @@ from gymnasium.spaces import Space
 
 from shiftlab.envs import own_contract as contract
 from shiftlab.errors import InputError
-from shiftlab.plugins import load_plugin
+from shiftlab.plugins import with_options
 
 MAX_EPISODE_FRAMES = 100_000  # an env with no time limit would never finish an evaluation
+Look = int | str | None
 
 
 class _Globals:
@@ -30,7 +31,7 @@ class _Globals:
 
 
 class _Copy:
-    def __init__(self, env: gymnasium.Env, look: int | None, origin: str) -> None:
+    def __init__(self, env: gymnasium.Env, look: Look, origin: str) -> None:
         self.env, self.look, self.origin = env, look, origin
         self.actions = env.action_space
         self.globals = _Globals(0)
@@ -76,14 +77,14 @@ class Lanes:
         self.globals = self.unseeded = _Globals(None)  # for making envs, which may pick a port or a name at random
         self.actions: Space | None = None
 
-    def start(self, look: int | None) -> Space:
+    def start(self, look: Look, options: dict[str, Any]) -> Space:
         """Returns the space that `step` takes its actions from."""
-        self.make = load_plugin(self.name)
+        self.make = with_options(self.name, options)
         for lane in range(self.count):
             self.lanes[lane] = self._open(look)
         return contract.flat_actions(self.lanes[0].actions, self.origin)
 
-    def _open(self, look: int | None) -> _Copy:
+    def _open(self, look: Look) -> _Copy:
         if look is not None and "look" not in inspect.signature(self.make).parameters:
             raise InputError(f"{self.origin} has no look {look}: its function takes no argument `look`.")
         self._turn_to(None)
@@ -106,7 +107,7 @@ class Lanes:
             copy.focus()
         self.focused = copy
 
-    def reset(self, which: list[int], seeds: list[int], looks: list[int | None]) -> np.ndarray:
+    def reset(self, which: list[int], seeds: list[int], looks: list[Look]) -> np.ndarray:
         # Closing one copy can break the others, so copies are closed only all together. Until then they are reused.
         if len(which) == self.count and not any(copy.look in looks for copy in self.copies):
             self.close()
@@ -120,7 +121,7 @@ class Lanes:
             frames.append(self.lanes[lane].reset(seed))
         return self._stacked(frames)
 
-    def _idle_copy(self, look: int | None) -> _Copy | None:
+    def _idle_copy(self, look: Look) -> _Copy | None:
         return next((copy for copy in self.copies if copy.look == look and copy not in self.lanes.values()), None)
 
     def step(self, which: list[int], actions: np.ndarray) -> tuple[Any, ...]:

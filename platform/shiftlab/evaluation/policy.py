@@ -2,35 +2,46 @@
 
 import json
 import os
+import sys
+from collections.abc import Collection
 from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
 import safetensors.torch
 import torch
+from pydantic import TypeAdapter
 from torch import Tensor, nn
 
 from shiftlab.agents.actions import Actions
-from shiftlab.agents.build import build_policy, build_student
+from shiftlab.agents.base import Agent
+from shiftlab.agents.build import build_policy
 from shiftlab.agents.translator import Translator
 from shiftlab.envs.gymnasium_env import PixelEnv
-from shiftlab.envs.own import as_frame
+from shiftlab.envs.own_contract import as_frame
 from shiftlab.envs.pixel_envs import resize_frames
 from shiftlab.errors import InputError
+from shiftlab.evaluation.policy_files import policy_file, read_policy
+from shiftlab.plugins import is_plugin
+from shiftlab.settings.declaration import canonical_method
+from shiftlab.settings.departures import shown
 from shiftlab.settings.resolve import validated
-from shiftlab.settings.schema import Settings
-from shiftlab.store.folder import Place
-from shiftlab.store.records import Sweep, Trial
+from shiftlab.settings.schema import Settings, flatten
 
-POLICY_FORMAT = 1
+POLICY_FORMAT = 2  # format 1 lacks `final`, and its settings are migrated as a record's are
+_SHAPING_KEYS = (
+    *("observation.size", "observation.frame_stack", "observation.action_repeat", "sac.convolutions", "sac.pooling"),
+    *("sac.pixels", "sac.motion_gain", "sac.projection", "sac.shared_projection", "sac.hidden", "ppo.encoder"),
+    *("ppo.stages", "ppo.convolutions", "ppo.stem_layers", "ppo.embedding"),
+)
 
 
 class Pipeline(nn.Module):
     """uint8 observations to actions within the env's bounds. This is what `export` writes."""
 
-    def __init__(self, settings: Settings, actions: Actions, translator: Translator | None) -> None:
+    def __init__(self, settings: Settings, actions: Actions, translator: Translator | None, final: bool) -> None:
         super().__init__()
-        self.network = build_student(settings, actions) if settings.student else build_policy(settings, actions)
+        self.network = build_policy(settings, actions, scored=final)
         self.translator, self.actions = translator, actions
 
     def seen(self, observations: Tensor) -> Tensor:
@@ -43,14 +54,22 @@ class Pipeline(nn.Module):
 class Policy:
     """Call it with an observation to get an action. It always computes in fp32."""
 
-    def __init__(self, settings: Settings, actions: Actions, translator: Translator | None = None) -> None:
-        self.settings = settings
-        self.pipeline = Pipeline(settings, actions, translator).eval()
+    def __init__(
+        self, settings: Settings, actions: Actions, translator: Translator | None = None, final: bool = True
+    ) -> None:
+        """It is not `final` while its method has yet to run a stage after training, as SECANT's teacher is not."""
+        self.settings, self.final = settings, final
+        self.pipeline = Pipeline(settings, actions, translator, final).eval()
         self._stack: np.ndarray | None = None
 
     @classmethod
-    def copy_of(cls, settings: Settings, actions: Actions, network: nn.Module) -> Self:
-        policy = cls(settings, actions)
+    def of(cls, agent: Agent) -> Self:
+        """A frozen copy of what the agent would be scored by now."""
+        return cls.copy_of(agent.settings, agent.actions, agent.scored_policy, agent.final_policy is not None)
+
+    @classmethod
+    def copy_of(cls, settings: Settings, actions: Actions, network: nn.Module, final: bool = True) -> Self:
+        policy = cls(settings, actions, final=final)
         policy.pipeline.network.load_state_dict(network.state_dict())
         policy.pipeline.to(next(network.parameters()).device)
         return policy
@@ -98,40 +117,58 @@ class Policy:
     def to_bytes(self) -> bytes:
         tensors = {name: tensor.cpu().contiguous() for name, tensor in self.pipeline.state_dict().items()}
         about = {"format": POLICY_FORMAT, "settings": asdict(self.settings), "actions": asdict(self.pipeline.actions)}
+        about["final"] = self.final
         tensors["about"] = torch.frombuffer(bytearray(json.dumps(about).encode()), dtype=torch.uint8)
         return safetensors.torch.save(tensors)
 
     @classmethod
-    def from_bytes(cls, content: bytes, origin: object = "This") -> Self:
+    def from_bytes(cls, content: bytes, origin: object = "This", plugins: Collection[str] = ()) -> Self:
         try:
             tensors = safetensors.torch.load(content)
             about = json.loads(tensors.pop("about").numpy().tobytes())
-            if about["format"] != POLICY_FORMAT:
-                raise ValueError(f"it has format {about['format']}, and this Shiftlab reads format {POLICY_FORMAT}")
+            if about["format"] not in range(1, POLICY_FORMAT + 1):
+                raise ValueError(f"it has format {about['format']}, and this Shiftlab reads up to {POLICY_FORMAT}")
             translator = Translator() if any(name.startswith("translator.") for name in tensors) else None
-            policy = cls(validated(about["settings"]), Actions(**about["actions"]), translator)
+            settings = validated(about["settings"])
+            actions = TypeAdapter(Actions).validate_python(about["actions"])
+            _refuse_unasked_import(settings.algorithm, plugins, "It")
+            policy = cls(settings, actions, translator, about.get("final", True))
             policy.pipeline.load_state_dict(tensors)
         except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
-            raise InputError(f"{origin} is not a policy that Shiftlab can read: {error}") from error
+            raise InputError(f"{origin} is not a policy that Shiftlab can load: {error}") from error
         return policy
 
 
-def policy_file(path: str | os.PathLike[str]) -> Place:
-    """From a policy file, an RLlib checkpoint, a trial's folder, or a results folder with one trial."""
-    place = Place.of(path)
-    if "sweep.json" in place.names():
-        if len(trials := Sweep.read(place).trials()) != 1:
-            raise InputError(f"{place} holds {len(trials)} trials. Name one folder in {place / 'trials'}.")
-        return trials[0].policy_file
-    if "policy.safetensors" in place.names():
-        return place / "policy.safetensors"
-    if place.names() and not Trial.read(place):
-        raise InputError(f"{place} is neither a policy file nor a trial's folder.")
-    return trial.policy_file if (trial := Trial.read(place)) else place
+def load_policy(path: str | os.PathLike[str], plugins: Collection[str] = ()) -> Policy:
+    """A policy of a user's method needs that method's code. Name it in `plugins`, or import its module first."""
+    return Policy.from_bytes(read_policy(path), policy_file(path), plugins)
 
 
-def load_policy(path: str | os.PathLike[str]) -> Policy:
-    file = policy_file(path)
-    if (content := file.read()) is None:
-        raise InputError(f"There is no policy at {file}. A trial saves one when it finishes.")
-    return Policy.from_bytes(content, file)
+def _refuse_unasked_import(algorithm: str, plugins: Collection[str], origin: object) -> None:
+    """Importing a module runs it, and a file from anywhere could name any module."""
+    if not is_plugin(algorithm):
+        canonical_method(algorithm)
+    elif algorithm not in plugins and algorithm.partition(":")[0] not in sys.modules:
+        raise InputError(
+            f"{origin} needs the code of the method {algorithm!r}. If you trust that code, pass "
+            f"plugins=[{algorithm!r}] to load_policy, or --plugin {algorithm} to `shiftlab export`."
+        )
+
+
+def initial_network(settings: Settings, actions: Actions) -> nn.Module:
+    """The network that `init_from` names, if it computes what this trial's would with the same weights."""
+    assert settings.init_from
+    saved = load_policy(settings.init_from, [settings.algorithm])
+    ours, theirs = (flatten(asdict(each)) for each in (settings, saved.settings))
+    for key in _SHAPING_KEYS:
+        if ours.get(key) != theirs.get(key):
+            raise InputError(
+                f"init_from: that policy has {key}: {shown(theirs.get(key))}, but this trial has "
+                f"{shown(ours.get(key))}. Give the trial the same value."
+            )
+    wanted = build_policy(settings, actions).state_dict()
+    found = saved.pipeline.network.state_dict()
+    same_shapes = wanted.keys() == found.keys() and all(wanted[name].shape == found[name].shape for name in wanted)
+    if saved.pipeline.translator or saved.pipeline.actions != actions or not same_shapes:
+        raise InputError(f"init_from: that policy's network or actions differ from {settings.algorithm}'s here.")
+    return saved.pipeline.network

@@ -1,5 +1,6 @@
 """Pictures with no rewards, actions or states: all that an agent may know of a target, and its overlay pictures."""
 
+import hashlib
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,11 @@ from shiftlab.envs.domains import describe_domain, describe_files
 from shiftlab.envs.media import list_media, sample_pictures
 from shiftlab.envs.official import DATA_SETS
 from shiftlab.envs.pixel_envs import PixelEnvs
+from shiftlab.evaluation.policy_files import read_policy
 from shiftlab.plugin_code import describe_code
-from shiftlab.plugins import is_plugin
 from shiftlab.seeding import derive_seed
 from shiftlab.settings.catalog import env_kind
+from shiftlab.settings.plugin_names import learning_plugins
 from shiftlab.settings.schema import Settings
 
 _LANES = {"dmc": 2, "procgen": 32, "visual-cartpole": 8, "own": 4}
@@ -32,6 +34,14 @@ def gather_observations(settings: Settings, domain: str, act: Act | None = None,
         segment = collector.collect(act or collector.act_randomly, 0, -(-settings.target.size // lanes))
     observations = segment.observations.reshape(-1, *settings.observation_shape)
     return observations[np.random.default_rng(seed).permutation(len(observations))[: settings.target.size]]
+
+
+def buffer_sides(settings: Settings) -> list[str]:
+    """The domains of which this trial keeps unordered pictures."""
+    sides = ["target"] if settings.sees_target else []
+    if settings.alignment and settings.alignment.source_batch == "random":
+        sides.append("train")
+    return sides
 
 
 def overlay_files(settings: Settings) -> list[Path]:
@@ -59,8 +69,11 @@ def overlay_pictures(settings: Settings, count: int = OVERLAY_PICTURES) -> np.nd
 def describe_training_data(settings: Settings) -> dict[str, str]:
     """Part of a trial's identity, so that changed files and code are never taken for the old ones."""
     data = {"train": describe_domain(settings, "train")}
-    plugins = {"env": settings.env, "sac.strong": settings.sac.strong if settings.sac else ""}
-    data |= {key: describe_code(name) for key, name in plugins.items() if is_plugin(name)}
+    data |= {key: describe_code(name) for key, name in learning_plugins(settings).items()}
+    if settings.init_from:
+        data["init_from"] = (
+            f"a saved policy (sha256 {hashlib.sha256(read_policy(settings.init_from)).hexdigest()[:12]})"
+        )
     if settings.uses_overlay:
         if settings.data.overlay == "official":
             data["overlay"] = f"Places365, {DATA_SETS['places'].describe()}"

@@ -10,6 +10,7 @@ isolate_triton()  # importing RLlib loads dm_control's renderer, whatever the en
 __all__ = [
     "DrQConfig",
     "PPOConfig",
+    "PixelConfig",
     "RADConfig",
     "RDRConfig",
     "SACConfig",

@@ -9,19 +9,29 @@ import ray
 import torch
 from ray.rllib.algorithms.algorithm import Algorithm
 from ray.rllib.core import DEFAULT_MODULE_ID
-from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, EPISODE_RETURN_MEAN, NUM_ENV_STEPS_SAMPLED_LIFETIME
+from ray.rllib.utils.metrics import (
+    ENV_RUNNER_RESULTS,
+    EPISODE_RETURN_MEAN,
+    LEARNER_RESULTS,
+    NUM_ENV_STEPS_SAMPLED_LIFETIME,
+    NUM_EPISODES,
+)
+from ray.tune import PlacementGroupFactory
 
-from shiftlab.agents.hardware import tune_process, uses_bf16
+from shiftlab.agents.hardware import dedicate_process, uses_bf16, using_threads
+from shiftlab.agents.loop import train_until
 from shiftlab.agents.rollouts import Segment
 from shiftlab.errors import InputError
 from shiftlab.evaluation.episodes import play_domains
 from shiftlab.evaluation.policy import Policy
+from shiftlab.rllib.base_config import SettingsConfig
 from shiftlab.rllib.checkpoint import Checkpoints
 from shiftlab.rllib.learner import PixelLearner
 from shiftlab.store.folder import Place
 
 FRAMES_PER_ITERATION = 2000
 _RUNNER_RESTART_SECONDS = 180
+_EPISODE_METRICS = [f"episode_{of}_{measure}" for of in ("return", "len") for measure in ("mean", "min", "max")]
 
 
 class PixelAlgorithm(Algorithm):
@@ -32,9 +42,14 @@ class PixelAlgorithm(Algorithm):
 
     @classmethod
     def get_default_config(cls) -> Any:
-        from shiftlab.rllib.config import PixelConfig
+        return SettingsConfig(cls)
 
-        return PixelConfig()
+    @classmethod
+    def default_resource_request(cls, config: Any) -> Any:
+        try:
+            return super().default_resource_request(config)
+        except InputError:  # Tune asks in its driver, where this would end every trial. Let this one start and fail.
+            return PlacementGroupFactory([{"CPU": 1}])
 
     @classmethod
     def _should_create_evaluation_env_runners(cls, eval_config: Any) -> bool:
@@ -42,34 +57,39 @@ class PixelAlgorithm(Algorithm):
 
     def setup(self, config: Any) -> None:
         self.settings = config.settings()
-        tune_process(self.settings.resources.cpus or 1)
+        self.threads = self.settings.resources.cpus or 1
+        if ray.is_initialized() and ray.get_runtime_context().get_actor_id():  # a trial's own process, not the caller's
+            dedicate_process(self.threads)
         super().setup(config)
         self.learner: PixelLearner = (
             self.learner_group.foreach_learner(lambda learner: learner).result_or_errors[0].get()
         )
         self.agent = self.learner.agent
         self.env_runner.module = self.learner.module[DEFAULT_MODULE_ID]
-        self._returns: list[float] = []
-        self._return_mean = float("nan")  # Tune wants a metric in every result, even before an episode has ended
+        self._ended: list[tuple[float, int]] = []  # return and length of each episode since the last result
+        # Tune wants a metric in every result, even before an episode has ended.
+        self._episodes = dict.fromkeys(_EPISODE_METRICS, float("nan"))
 
     @property
     def frames(self) -> int:
-        return self.agent.agent_steps * self.settings.observation.action_repeat
+        return self.agent.frames
 
     def has_reached(self, frames: int) -> bool:
-        """Those frames are collected, and the updates that they call for are done."""
-        return self.frames >= frames and self.agent.steps_wanted() > 0
+        return self.agent.has_reached(frames)
 
     def training_step(self) -> None:
         goal, started = self.pause_at_frames or self.frames + FRAMES_PER_ITERATION, time.perf_counter()
-        while not self.has_reached(goal) and time.perf_counter() - started < self.pause_after_seconds:
-            segment = self._collect(steps) if (steps := self.agent.steps_wanted()) else None
-            self.learner.learn(segment)
-            if segment:
-                self._returns += segment.episode_returns.tolist()
+        if self.config.frames is not None and not self.has_reached(self.settings.final_frames):
+            goal = min(goal, self.settings.final_frames)
+        with using_threads(self.threads):
+            for segment in train_until(goal, self.agent, self._collect):
+                self.learner.refresh_buffers()
+                if segment:
+                    self._ended += zip(segment.episode_returns.tolist(), segment.episode_lengths.tolist(), strict=True)
+                if time.perf_counter() - started >= self.pause_after_seconds:
+                    break
 
-    def _collect(self, steps: int) -> Segment:
-        start, at_random = self.agent.agent_steps // self.settings.num_envs, self.agent.acts_randomly
+    def _collect(self, start: int, steps: int, at_random: bool) -> Segment:
         if not self.config.num_env_runners:
             return self.env_runner.sample(
                 start=start, steps=steps, random_actions=at_random, meanwhile=self.agent.learn_ahead
@@ -117,9 +137,12 @@ class PixelAlgorithm(Algorithm):
             diagnostics["target_wait_share"] = sum(feed.seconds_waited for feed in feeds) / seconds
             for feed in feeds:
                 feed.seconds_waited = 0.0
-        if self._returns:
-            diagnostics["training_return"] = self._return_mean = float(np.mean(self._returns))
-            self._returns = []
+        learner_metrics, episodes = dict(diagnostics), len(self._ended)
+        if episodes:
+            returns, lengths = np.transpose(self._ended)
+            values = (returns.mean(), returns.min(), returns.max(), lengths.mean(), lengths.min(), lengths.max())
+            self._episodes, self._ended = dict(zip(_EPISODE_METRICS, map(float, values), strict=True)), []
+            diagnostics["training_return"] = self._episodes[EPISODE_RETURN_MEAN]
         steps = self.agent.agent_steps
         return result | {
             "frames": self.frames,
@@ -128,18 +151,30 @@ class PixelAlgorithm(Algorithm):
             "timesteps_total": self.frames,
             "diagnostics": diagnostics,
             NUM_ENV_STEPS_SAMPLED_LIFETIME: steps,
-            ENV_RUNNER_RESULTS: {EPISODE_RETURN_MEAN: self._return_mean, NUM_ENV_STEPS_SAMPLED_LIFETIME: steps},
+            ENV_RUNNER_RESULTS: self._episodes | {NUM_EPISODES: episodes, NUM_ENV_STEPS_SAMPLED_LIFETIME: steps},
+            LEARNER_RESULTS: {DEFAULT_MODULE_ID: learner_metrics},
             "done": self.config.frames is not None and self.has_reached(self.settings.final_frames),
         }
 
     def policy(self) -> Policy:
         """A frozen copy that acts without Ray."""
-        return self.learner.policy()
+        return Policy.of(self.agent)
+
+    def get_module(self, module_id: str = DEFAULT_MODULE_ID) -> Any:
+        """It acts as the policy that is scored does now, which need not be the one that collects experience."""
+        if module_id != DEFAULT_MODULE_ID:
+            return None
+        learning = self.learner.module[module_id]
+        spaces = {DEFAULT_MODULE_ID: (learning.observation_space, learning.action_space)}
+        module = self.config.get_rl_module_spec(spaces=spaces, inference_only=True).build()
+        module.policy = self.policy().pipeline.network
+        return module
 
     def evaluate(self, parallel_train_future: Any = None) -> dict[str, Any]:
         """Mean return and gap per domain, over `eval.episodes` paired episodes."""
         played = play_domains(self.policy(), self.settings.scored_domains, self.settings.eval.episodes)
-        means = {domain: float(np.mean(episodes.returns)) for domain, episodes in played}
+        with using_threads(self.threads):
+            means = {domain: float(np.mean(episodes.returns)) for domain, episodes in played}
         gaps = {domain: means["train"] - mean for domain, mean in means.items() if domain != "train"}
         return {"return": means, "gap": gaps, ENV_RUNNER_RESULTS: {EPISODE_RETURN_MEAN: means["train"]}}
 

@@ -4,14 +4,12 @@ from typing import Any
 
 import ray
 import torch
-from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.core.learner.torch.torch_learner import TorchLearner
 
 from shiftlab.agents.base import Pictures
 from shiftlab.agents.build import build_agent
-from shiftlab.agents.rollouts import Segment
-from shiftlab.evaluation.policy import Policy
-from shiftlab.evaluation.unlabelled import overlay_pictures
+from shiftlab.evaluation.policy import Policy, initial_network
+from shiftlab.evaluation.unlabelled import buffer_sides, overlay_pictures
 from shiftlab.rllib.feed import BufferFeed
 
 
@@ -22,35 +20,30 @@ class PixelLearner(TorchLearner):
 
     def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
         settings, module = self.config.settings(), self.module[module_id]
-        sides = ["target"] if settings.sees_target else []
-        if settings.alignment and settings.alignment.source_batch == "random":
-            sides.append("train")
         self.feeds = {
-            side: BufferFeed(settings, side, self._acquire if self.config.buffer_pool else None) for side in sides
+            side: BufferFeed(settings, side, self._acquire if self.config.buffer_pool else None)
+            for side in buffer_sides(settings)
         }
         overlay = torch.from_numpy(overlay_pictures(settings)).to(self.device) if settings.uses_overlay else None
         pictures = Pictures(overlay, self.feeds.get("target"), self.feeds.get("train"))
         self.agent = build_agent(settings, module.policy, module.critics, module.actions, pictures)
-        for name, optimizer in self.agent.optimizers.items():
-            parameters = optimizer.param_groups[0]["params"]
+        if settings.init_from:
+            self.agent.start_from(initial_network(settings, module.actions))
+        for name, optimizer in self.agent.torch_optimizers.items():
+            parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
             self.register_optimizer(module_id=module_id, optimizer_name=name, optimizer=optimizer, params=parameters)
 
     def _acquire(self, arguments: dict[str, Any]) -> Any:
         pool, user = self.config.buffer_pool
         return ray.get(ray.get_actor(pool).acquire.remote(user, arguments))
 
-    def learn(self, segment: Segment | None) -> None:
-        self.agent.learn(segment)
+    def refresh_buffers(self) -> None:
+        """Those that the current policy fills."""
         for feed in self.feeds.values():
-            feed.follow(self.agent.agent_steps, lambda: self.policy().to_bytes())
-
-    def policy(self) -> Policy:
-        """A frozen copy."""
-        settings, network = self.agent.to_score()
-        return Policy.copy_of(settings, self.module[DEFAULT_MODULE_ID].actions, network)
+            feed.follow(self.agent.agent_steps, lambda: Policy.of(self.agent).to_bytes())
 
     def compute_loss_for_module(self, **_: Any) -> Any:
-        raise TypeError("Shiftlab's learners take experience through `learn`, not `update`.")
+        raise TypeError("Shiftlab's learners take experience through `agent.learn`, not `update`.")
 
     def shutdown(self) -> None:
         while self.feeds:

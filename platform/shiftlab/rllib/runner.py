@@ -10,7 +10,7 @@ from ray.rllib.env import INPUT_ENV_SPACES
 from ray.rllib.env.env_runner import EnvRunner
 from ray.rllib.utils.checkpoints import Checkpointable
 
-from shiftlab.agents.build import exploring
+from shiftlab.agents.loop import collect_with
 from shiftlab.agents.rollouts import Collector, Segment
 from shiftlab.envs.pixel_envs import PixelEnvs
 
@@ -39,11 +39,8 @@ class PixelRunner(EnvRunner, Checkpointable):
     def sample(
         self, *, start: int = 0, steps: int = 1, random_actions: bool = False, meanwhile: Any = None, **_: Any
     ) -> Segment:
-        collector = self.collector
-        if random_actions:
-            return collector.collect(collector.act_randomly, start, steps)
-        act = exploring(self.module.policy, self.settings.seed, collector.lanes.start, meanwhile)
-        return collector.collect(act, start, steps)
+        collect = collect_with(self.collector, self.module.policy, self.settings.seed, meanwhile)
+        return collect(start, steps, random_actions)
 
     def assert_healthy(self) -> None:
         assert self.envs

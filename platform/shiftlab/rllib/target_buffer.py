@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict
 from typing import Any
@@ -10,7 +11,9 @@ import numpy as np
 import ray
 
 from shiftlab.evaluation.unlabelled import gather_observations
-from shiftlab.settings.resolve import resolve
+from shiftlab.plugins import options_for
+from shiftlab.settings.plugin_names import plugins_of
+from shiftlab.settings.resolve import resolve_env
 from shiftlab.settings.schema import Settings
 from shiftlab.settings.typed_input import read_settings
 
@@ -25,9 +28,9 @@ class TargetBuffer:
     Its content follows from those and from each call's arguments, so a restarted actor gives the same answers.
     """
 
-    def __init__(self, side: str = "target", **settings: Any) -> None:
-        self.side = side
-        self.settings = resolve(read_settings({"algorithm": "ppo", "eval.domains": [], **settings}))
+    def __init__(self, side: str = "target", plugins: Sequence[str] = (), **settings: Any) -> None:
+        self.side, self.plugins = side, plugins
+        self.settings = resolve_env(read_settings({"eval.domains": [], **settings}))
         self.filler = ThreadPoolExecutor(1)
         self.generations: dict[int, Future[np.ndarray]] = {}
 
@@ -43,10 +46,10 @@ class TargetBuffer:
     def _fill(self, generation: int, policy: bytes | None) -> np.ndarray:
         if policy is None:
             return gather_observations(self.settings, self.side)
-        from shiftlab.agents.build import exploring
+        from shiftlab.agents.loop import exploring
         from shiftlab.evaluation.policy import Policy
 
-        network = Policy.from_bytes(policy).pipeline.network
+        network = Policy.from_bytes(policy, plugins=self.plugins).pipeline.network
         return gather_observations(self.settings, self.side, exploring(network, generation), generation)
 
     def sample(self, count: int, seed: int = 0, generation: int = 0, policy: bytes | None = None) -> np.ndarray:
@@ -66,6 +69,11 @@ def buffer_arguments(settings: Settings, side: str) -> dict[str, Any]:
         "data": {"colors": settings.data.colors},
         "train_domain": settings.train_domain,  # a target's shifts apply to it
     }
+    if side == "target" and settings.target.policy == "current":
+        arguments["plugins"] = [settings.algorithm]
+    for name in plugins_of(settings):
+        if name != settings.algorithm:
+            arguments |= {f"options.{key}": value for key, value in options_for(name, settings.options).items()}
     if settings.procgen:
         arguments["procgen"] = asdict(settings.procgen)
     if settings.looks:

@@ -73,7 +73,7 @@ _DOMAINS: dict[EnvKind, list[str]] = {
     "dmc": ["plain", *_LEVELLED, "video:PATH", "look:N", *SCENE_SHIFTS],
     "procgen": ["plain", "look:N", "all_levels"],
     "visual-cartpole": ["look:N"],
-    "own": ["plain", "look:N"],
+    "own": ["plain", "look:N", "look:NAME"],
 }
 
 
@@ -111,7 +111,7 @@ def _kind(part: str) -> str:
 
 def aspect(part: str) -> str:
     """What a part changes. A domain changes each aspect once."""
-    return _ASPECTS.get(_kind(part), part) if part.startswith("video:") or not is_plugin(part) else part
+    return part if is_plugin(part) else _ASPECTS.get(_kind(part), part)
 
 
 def joined(parts: Iterable[str]) -> str:
@@ -142,12 +142,14 @@ def _canonical_part(name: str, env: str, key: str) -> str:
         return f"{kind}:{float(argument):g}"
     if kind == "video" and "video:PATH" in valid and argument:
         return f"video:{argument}"
+    if kind == "look" and "look:NAME" in valid and argument.isidentifier():
+        return f"look:{argument}"
     if kind == "look" and "look:N" in valid:
         ends = [int(end) for end in argument.split("-")] if re.fullmatch(r"\d{1,9}(-\d{1,9})?", argument) else []
         if not ends or not 0 <= ends[-1] - ends[0] < MAX_LOOKS:
             raise InputError(f"{key}: {name!r} needs a number, or a range of at most {MAX_LOOKS:,} as in 'look:1-20'.")
         return "look:" + "-".join(map(str, dict.fromkeys(ends)))
-    if is_plugin(name) and kind != "video":
+    if is_plugin(name):
         return name
     raise InputError(f"{key}: {name!r} is no domain of {env}. {nearest(name.lower(), valid)}")
 

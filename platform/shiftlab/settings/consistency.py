@@ -63,6 +63,8 @@ def check_consistency(settings: Settings, given: dict[str, Any]) -> None:
         raise InputError("sac.conv_kernel: 2 has no centre. It must be 1 or 3.")
     if settings.resources.compile and (settings.sac is None or ":" in settings.sac.strong):
         raise InputError("resources.compile: only the SAC family compiles, and only with built-in augmentations.")
+    if settings.resources.compile and (moving := settings.schedules.keys() - {"srm.probability"}):
+        raise InputError(f"resources.compile: {min(moving)} follows a schedule, and would compile at every step.")
 
 
 def refuse_discrete(settings: Settings) -> None:

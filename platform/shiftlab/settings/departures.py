@@ -4,8 +4,9 @@ from dataclasses import asdict
 from typing import Any
 
 from shiftlab.settings.catalog import BENCHMARK_EPISODES, env_kind
+from shiftlab.settings.effect import has_effect
 from shiftlab.settings.presets import preset_values
-from shiftlab.settings.schema import Settings, flatten
+from shiftlab.settings.schema import Schedule, Settings, flatten
 from shiftlab.settings.typed_input import FIELDS
 
 _COMPARED = (
@@ -25,19 +26,23 @@ _COMPARED = (
 def departures(settings: Settings) -> dict[str, tuple[Any, Any]]:
     """Dotted key to (this trial's value, the paper's)."""
     ours = flatten(asdict(settings))
-    paper = preset_values("paper", settings.env, settings.algorithm, ours)
+    paper = _paper_values(settings, ours)
     compared = (*_COMPARED, "target.policy", "target.size") if settings.sees_target else _COMPARED
     pairs = {
         key: (value, paper.get(key, FIELDS[key].default)) for key, value in ours.items() if key.startswith(compared)
     }
-    return {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
+    pairs |= {key: (ours[key], value) for key, value in paper.items() if key.startswith("options.")}
+    pairs |= {key: (Schedule(points), pairs[key][1]) for key, points in settings.schedules.items() if key in pairs}
+    return {key: pair for key, pair in pairs.items() if shown(pair[0]) != shown(pair[1]) and has_effect(key, settings)}
+
+
+def _paper_values(settings: Settings, given: dict[str, Any]) -> dict[str, Any]:
+    return preset_values("paper", settings.env, "ppo" if settings.ppo else "sac", given) | settings.traits.paper
 
 
 def method_departures(settings: Settings) -> list[str]:
     """What no setting shows, as sentences."""
-    found = []
-    if settings.student:
-        found.append("SECANT's loss, data and sizes here are Shiftlab's own design, not its paper's.")
+    found = list(settings.traits.departures)
     if settings.ppo and settings.srm:
         found.append("SRM in the PPO family is Shiftlab's own design, which no paper has.")
     if settings.sac:
@@ -67,7 +72,7 @@ def scoring_departures(settings: Settings) -> list[str]:
     if env_kind(settings.env) == "dmc":
         if settings.eval.episodes < BENCHMARK_EPISODES:
             found.append(f"A seed plays {settings.eval.episodes} of the benchmark's {BENCHMARK_EPISODES} episodes.")
-        usual_camera = preset_values("paper", settings.env, settings.algorithm, {}).get("observation.camera", 0)
+        usual_camera = _paper_values(settings, {}).get("observation.camera", 0)
         if settings.observation.camera != usual_camera:
             found.append(f"The camera is number {settings.observation.camera}, not {usual_camera}.")
     if settings.train_domain != ("plain",):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from shiftlab.settings.catalog import BENCHMARK_EPISODES, env_kind
-from shiftlab.settings.schema import ON_POLICY
+from shiftlab.settings.declaration import Family
 
 _ACTION_REPEAT = {"finger": 2, "cartpole": 8}
 _LAPTOP_EVALUATION = {"eval.episodes": 10, "eval.curve_episodes": 2}
@@ -11,8 +11,7 @@ _LAPTOP_EVALUATION = {"eval.episodes": 10, "eval.curve_episodes": 2}
 _PAPER_SAC = {"sac.actor_in_burst": True, "sac.overlay_crop": True, "eval.episodes": BENCHMARK_EPISODES}
 
 _LAPTOP_SAC = {
-    "frames": 500_000,
-    "num_envs": 4,
+    "frames": 160_000,
     "warmup_steps": 500,
     "policy_averaging": 100,
     "observation.size": 32,
@@ -34,17 +33,16 @@ _LAPTOP_SAC = {
     "sac.temperature_rate": 3e-3,
     "sac.muon_rate": 5e-3,
     "sac.muon_every": 3,
-    "sac.updates_per_step": 0.25,
     "sac.padding": 1,
     "sac.conv_kernel": 1,
-    "sac.strong_share": 0.25,
     "sac.target_encoder": False,
     "sac.target_rate": 0.3,
     "sac.encoder_target_rate": 0.3,
-    "student.convolutions": ((32, 4, 2), (64, 3, 2)),
-    "student.pooling": 7,
     **_LAPTOP_EVALUATION,
 }
+
+# Its steps cost far less than updates, and fresh data is what keeps an agent with no augmentation from overfitting.
+_LAPTOP_SAC_ON_DMC = {"frames": 500_000, "num_envs": 4, "sac.updates_per_step": 0.25}
 
 _LAPTOP_PPO = {
     "num_envs": 32,
@@ -80,7 +78,7 @@ _LAPTOP_CARTPOLE = {
 }
 
 
-def preset_values(preset: str, env: str, algorithm: str, given: dict[str, Any]) -> dict[str, Any]:
+def preset_values(preset: str, env: str, family: Family, given: dict[str, Any]) -> dict[str, Any]:
     """Values by dotted key. `given` is consulted where one setting's default follows from another."""
     kind = env_kind(env)
     values: dict[str, Any] = {"observation.action_repeat": 1}
@@ -92,13 +90,13 @@ def preset_values(preset: str, env: str, algorithm: str, given: dict[str, Any]) 
         values["precision"] = "fp32"
     if given.get("srm.shape") == "square":
         values["srm.rounded"] = True
-    if algorithm == "secant":
-        values["sac.strong"] = "moving_overlay"
-    if algorithm not in ON_POLICY:
+    if family == "sac":
         if preset == "paper":
             values |= _PAPER_SAC
         else:
             values |= _LAPTOP_SAC
+            if kind == "dmc":
+                values |= _LAPTOP_SAC_ON_DMC
             if kind == "dmc" and not given.keys() & {"srm.r1", "srm.r2", "srm.width"}:
                 values |= {"srm.r1": 0.0, "srm.r2": 0.07}  # the paper's wider rings erase limbs one pixel wide
             if env.startswith("dmc/cartpole-"):

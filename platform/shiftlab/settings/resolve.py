@@ -1,6 +1,6 @@
 """From a preset and the keys that a user gave to one trial's checked settings."""
 
-from dataclasses import replace
+from dataclasses import MISSING, asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,79 +10,147 @@ from shiftlab.errors import InputError, nearest
 from shiftlab.plugins import is_plugin
 from shiftlab.settings.catalog import canonical_domain, canonical_env, domain_parts, env_kind, joined
 from shiftlab.settings.consistency import check_consistency
+from shiftlab.settings.declaration import Declaration, canonical_method, find_method
+from shiftlab.settings.effect import is_ignored
+from shiftlab.settings.migration import migrated
+from shiftlab.settings.options import function_options, method_options
+from shiftlab.settings.plugin_names import plugins_of, training_plugins
 from shiftlab.settings.presets import preset_values
-from shiftlab.settings.schema import ON_POLICY, OVERLAYS, WITH_STRONG_VIEW, Looks, Settings
-from shiftlab.settings.typed_input import SECTIONS, spelled
+from shiftlab.settings.schema import OVERLAYS, Looks, Schedule, Settings, Traits
+from shiftlab.settings.typed_input import SECTIONS, read_settings, spelled
 
 SETTINGS = TypeAdapter(Settings)
+_DISCRETE = ("procgen", "visual-cartpole")
 
 
 def default_algorithm(env: str) -> str:
-    return "ppo" if env_kind(env) in ("procgen", "visual-cartpole") else Settings.algorithm
+    return "ppo" if env_kind(env) in _DISCRETE else Settings.algorithm
 
 
-def resolve(given: dict[str, Any], folder: Path | None = None) -> Settings:
+def resolve_env(given: dict[str, Any]) -> Settings:
+    """For callers that only draw pictures. With no method named, none is imported, and so neither is torch."""
+    if "algorithm" in given:
+        return resolve(given)
+    discrete = env_kind(canonical_env(given.get("env", Settings.env))) in _DISCRETE
+    return resolve(given, method=_AnyPpoMethod if discrete else Declaration)
+
+
+class _AnyPpoMethod(Declaration):
+    family = "ppo"
+
+
+def resolve(given: dict[str, Any], folder: Path | None = None, method: type[Declaration] | None = None) -> Settings:
     """`given` comes from `read_settings`. Relative paths start at `folder`; keys that do not apply are left out."""
     env = canonical_env(given.get("env", Settings.env))
+    algorithm = canonical_method(given.get("algorithm", default_algorithm(env)))
+    method = method or find_method(algorithm)
+    preset, traits = given.get("preset", Settings.preset), _traits(method)
+    values = preset_values(preset, env, method.family, given) | _own_preset(method, preset) | given
+    values = {key: value for key, value in values.items() if not key.startswith("options.")} | {
+        f"options.{name}": value for name, value in method_options(method, values).items()
+    }
+    nested = _nested(values | {"env": env, "algorithm": algorithm}, _sections(env, method, given), traits)
+    settings = _with_canonical_names(validated(nested), folder or Path.cwd())
+    settings = _with_function_options(settings, given)
+    for key, points in settings.schedules.items():
+        for _, value in points:
+            validated(asdict(settings.with_value(key, value)))
+    check_consistency(settings, given)
+    return settings
+
+
+def _own_preset(method: type[Declaration], preset: str) -> dict[str, Any]:
+    if unknown := method.presets.keys() - {"laptop", "paper"}:
+        raise InputError(f"{method.__name__}.presets: {unknown.pop()!r} is no preset. They are laptop and paper.")
+    return read_settings(method.presets.get(preset, {}))
+
+
+def _traits(method: type[Declaration]) -> Traits:
+    defaults = {f"options.{item.name}": item.default for item in fields(method.Options) if item.default is not MISSING}
+    paper = defaults | _own_preset(method, "paper")
+    as_saved = {key: str(value) if isinstance(value, Schedule) else value for key, value in paper.items()}
+    return Traits(method.weak, method.strong, method.needs, method.departures, method.ignores, as_saved)
+
+
+def _sections(env: str, method: type[Declaration], given: dict[str, Any]) -> list[str]:
+    """Those that this trial has."""
     kind = env_kind(env)
-    algorithm = given.get("algorithm", default_algorithm(env))
-    values = preset_values(given.get("preset", Settings.preset), env, algorithm, given) | given
     present = {
-        "srm": values.pop("srm", any(key.startswith("srm.") for key in given)),
-        "sac": algorithm not in ON_POLICY,
-        "student": algorithm == "secant",
-        "ppo": algorithm in ON_POLICY,
-        "alignment": algorithm in ("rdr", "wappo"),
+        "srm": given.get("srm", any(key.startswith("srm.") for key in given)),
+        "sac": method.family == "sac",
+        "ppo": method.family == "ppo",
+        "student": "student" in method.sections,
+        "alignment": "alignment" in method.sections,
         "procgen": kind == "procgen",
         "looks": kind != "dmc"
         and given.get("procgen.protocol") != "levels"
         and (kind != "own" or any(key.startswith("looks.") for key in given)),
     }
-    nested: dict[str, Any] = {name: {} for name in SECTIONS if present.get(name, True)}
-    for key, value in (values | {"env": env, "algorithm": algorithm}).items():
+    return [name for name in (*SECTIONS, "options") if present.get(name, True)]
+
+
+def _nested(values: dict[str, Any], sections: list[str], traits: Traits) -> dict[str, Any]:
+    nested: dict[str, Any] = {name: {} for name in sections} | {"schedules": {}, "traits": asdict(traits)}
+    for key, value in values.items():
         section, dot, name = key.partition(".")
-        if not dot:
+        if not dot and key != "srm":
             nested[key] = value
-        elif section in nested and not _unused(key, algorithm):
+        elif dot and section in nested and not is_ignored(key, traits):
+            if isinstance(value, Schedule):
+                nested["schedules"][key] = value.points
+                value = value.at(0)
             nested[section][name] = value
-    if present["ppo"]:
+    if "ppo" in nested:
         nested["warmup_steps"] = 0
-    if present["looks"]:
+    if "looks" in nested:
         nested.setdefault("train_domain", (f"look:{nested['looks'].get('source', Looks.source)}",))
         nested["target"].setdefault("domain", f"look:{nested['looks'].get('target', Looks.target)}")
-    elif present["procgen"]:
+    elif "procgen" in nested:
         nested["target"].setdefault("domain", "all_levels")
     if nested["target"].get("domain"):
         nested["eval"].setdefault("domains", ("target",))
-    settings = _with_canonical_names(validated(nested), folder or Path.cwd())
-    check_consistency(settings, given)
-    return settings
+    return nested
 
 
-def _unused(key: str, algorithm: str) -> bool:
-    """Keys of a section in use that this algorithm never reads. Left at their defaults, they split no identity."""
-    if key.startswith("alignment.critic_") or key == "alignment.estimator":
-        return algorithm != "wappo"
-    return key.startswith(("sac.strong", "sac.conv_kernel", "sac.overlay_crop")) and algorithm not in WITH_STRONG_VIEW
-
-
-def applies(key: str, settings: Settings) -> bool:
-    """Whether a key that a user gave has any effect on this trial."""
-    section = key.partition(".")[0]
-    return key == "srm" or (getattr(settings, section) is not None and not _unused(key, settings.algorithm))
+def _with_function_options(settings: Settings, given: dict[str, Any]) -> Settings:
+    if not any(key.startswith("options.") for key in given):
+        return settings
+    options, learning = dict(settings.options), set(settings.options)
+    for name in plugins_of(settings):
+        if name != settings.algorithm:
+            taken = function_options(name, given)
+            options |= taken
+            if name in training_plugins(settings).values():
+                learning |= taken.keys()
+    traits = replace(settings.traits, test_options=tuple(sorted(options.keys() - learning)))
+    return replace(settings, options=options, traits=traits)
 
 
 def validated(nested: dict[str, Any]) -> Settings:
+    """From plain values, as `asdict` gives them and records hold them. It imports no plug-in."""
     try:
-        return SETTINGS.validate_python(nested)
+        settings = SETTINGS.validate_python(migrated(nested))
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(str(part) for part in first["loc"][:2])
         raise InputError(f"{key}: {first['input']!r} is not allowed. {first['msg']}.") from None
+    traits = replace(settings.traits, paper=_with_tuples(settings.traits.paper))
+    return replace(settings, options=_with_tuples(settings.options), traits=traits)
+
+
+def _with_tuples(value: Any) -> Any:
+    """JSON has turned them into lists."""
+    if isinstance(value, dict):
+        return {key: _with_tuples(item) for key, item in value.items()}
+    return tuple(map(_with_tuples, value)) if isinstance(value, list | tuple) else value
 
 
 def absolute(path: str, folder: Path) -> str:
     return str((folder / Path(path).expanduser()).resolve())
+
+
+def _location(path: str, folder: Path) -> str:
+    return path if "://" in path else absolute(path, folder)
 
 
 def resolve_domain(name: str, env: str, key: str, folder: Path) -> str:
@@ -107,6 +175,7 @@ def _with_canonical_names(settings: Settings, folder: Path) -> Settings:
     return replace(
         settings,
         sac=sac,
+        init_from=settings.init_from and _location(settings.init_from, folder),
         train_domain=tuple(trained_in),
         data=replace(data, overlay=data.overlay.lower() if built_in else absolute(data.overlay, folder)),
         target=replace(

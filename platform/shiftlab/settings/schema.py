@@ -5,24 +5,58 @@ A default is also what a record means where it lacks the setting, so a new setti
 Standard library only, so that `agents` can use these on a bare machine. pydantic reads the limits in `metadata`.
 """
 
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from dataclasses import asdict, dataclass, field, replace
+from itertools import pairwise
+from typing import Any, Literal, Self
 
-AlgorithmName = Literal["sac", "rad", "drq", "svea", "sada", "secant", "ppo", "rdr", "wappo"]
+WeakView = Literal["none", "shift", "crop"]
 Strategy = Literal["erase", "noise", "swap"]
 Radius = float | tuple[float, float]
 Render = Literal["full", "coarse", "fast"]
 Pixels = Literal["raw", "centered", "rows"]
 Convolutions = tuple[tuple[int, int, int], ...]
 
-ON_POLICY = ("ppo", "rdr", "wappo")
-WITH_STRONG_VIEW = ("svea", "sada", "secant")
+TARGET_PICTURES = "unlabelled target pictures"  # the one need that Shiftlab itself supplies
 OVERLAYS = ("overlay", "moving_overlay", "mixed")  # the strong views that need pictures
 _ELEVEN_LAYERS = ((32, 3, 2), *[(32, 3, 1)] * 10)
 
 
-def setting(default: Any, description: str, **limits: float) -> Any:
-    return field(default=default, metadata={"description": description, **limits})
+def setting(default: Any, description: str, scheduled: bool = False, **limits: float) -> Any:
+    """A field with `limits` ge, gt, le or lt. A spec may give a `scheduled` one a `Schedule` in place of a number."""
+    return field(default=default, metadata={"description": description, "scheduled": scheduled, **limits})
+
+
+def _mapping() -> Any:
+    return field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """A value at each of some frame counts. It is linear between them, and constant before and after."""
+
+    points: tuple[tuple[int, float], ...]
+
+    def at(self, frames: int) -> float:
+        for (start, first), (end, last) in pairwise(self.points):
+            if frames < end:
+                return first + (last - first) * max(frames - start, 0) / (end - start)
+        return self.points[-1][1]
+
+    def __str__(self) -> str:
+        return ",".join(f"{frames}:{value:g}" for frames, value in self.points)
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What the method declared. Records keep it, so that reading them never imports a method."""
+
+    weak: WeakView = "none"
+    strong: bool = False
+    needs: tuple[str, ...] = ()
+    departures: tuple[str, ...] = ()
+    ignores: tuple[str, ...] = ()
+    paper: dict[str, Any] = _mapping()  # its own values under the paper preset
+    test_options: tuple[str, ...] = ()  # those options that only test domains read
 
 
 @dataclass(frozen=True)
@@ -36,7 +70,7 @@ class Observation:
 
 @dataclass(frozen=True)
 class Srm:
-    probability: float = setting(0.5, "Chance that a batch is masked.", ge=0, le=1)
+    probability: float = setting(0.5, "Chance that a batch is masked.", scheduled=True, ge=0, le=1)
     strategy: tuple[Strategy, ...] = setting(("erase", "noise", "swap"), "Drawn from, per batch.", min_length=1)
     r1: Radius = setting((0.0, 0.5), "Inner radius in cycles per pixel: a number, or [low, high] to draw from.")
     r2: Radius = setting((0.0, 0.5), "Outer radius, likewise. A drawn one is never below r1.")
@@ -77,11 +111,13 @@ class Sac:
     batch_size: int = setting(128, "Transitions per update.", ge=2, le=16384)
     discount: float = setting(0.99, "Per agent step.", ge=0, lt=1)
     n_step: int = setting(1, "Rewards summed before the target bootstraps.", ge=1, le=100)
-    learning_rate: float = setting(1e-3, "Adam, for encoder, critic and actor.", gt=0, le=1)
-    muon_rate: float = setting(0.0, "If above 0, their weight matrices take Muon's steps at this rate.", ge=0, le=1)
+    learning_rate: float = setting(1e-3, "Adam, for encoder, critic and actor.", scheduled=True, gt=0, le=1)
+    muon_rate: float = setting(
+        0.0, "If above 0, their weight matrices take Muon's steps at this rate.", scheduled=True, ge=0, le=1
+    )
     muon_every: int = setting(1, "Muon moves them at every n-th step only, and n times as far.", ge=1, le=100)
     temperature: float = setting(0.1, "Initial entropy weight.", gt=0, le=100)
-    temperature_rate: float = setting(1e-4, "Adam, for the entropy weight.", ge=0, le=1)
+    temperature_rate: float = setting(1e-4, "Adam, for the entropy weight.", scheduled=True, ge=0, le=1)
     updates_per_step: float = setting(1.0, "Updates per agent step.", gt=0, le=100)
     actor_every: int = setting(2, "Updates between steps of actor, temperature and targets.", ge=1)
     actor_in_burst: bool = setting(False, "Those three step at every update of the burst that follows the warm-up.")
@@ -116,11 +152,11 @@ class Ppo:
     minibatches: int = setting(8, "Per epoch.", ge=1)
     epochs: int = setting(3, "Passes over each rollout.", ge=1, le=100)
     optimizer: Literal["rmsprop", "adam"] = setting("rmsprop", "Both with ε = 1e-5.")
-    learning_rate: float = setting(5e-4, "Constant.", gt=0, le=1)
+    learning_rate: float = setting(5e-4, "Of that optimiser.", scheduled=True, gt=0, le=1)
     discount: float = setting(0.999, "Per agent step.", ge=0, lt=1)
     gae_lambda: float = setting(0.95, "GAE's λ.", ge=0, le=1)
     clip: float = setting(0.2, "Of the probability ratio and of the value's change.", gt=0)
-    entropy_weight: float = setting(0.01, "Of the entropy bonus.", ge=0)
+    entropy_weight: float = setting(0.01, "Of the entropy bonus.", scheduled=True, ge=0)
     value_weight: float = setting(0.5, "Of the value loss.", ge=0)
     max_grad_norm: float = setting(0.5, "Gradients are scaled down to this norm.", gt=0)
     consistency_weight: float = setting(0.1, "With SRM: weight of the term that ties masked to clean outputs.", ge=0)
@@ -128,7 +164,7 @@ class Ppo:
 
 @dataclass(frozen=True)
 class Alignment:
-    weight: float = setting(10.0, "λ, the weight of WAPPO's W or RDR's squared distance.", ge=0)
+    weight: float = setting(10.0, "λ, the weight of WAPPO's W or RDR's squared distance.", scheduled=True, ge=0)
     every: int = setting(5, "The λ term is on in every n-th minibatch.", ge=1)
     batch_size: int | None = setting(None, "Pictures per side; by default a PPO minibatch.", ge=2, le=16384)
     source_batch: Literal["rollout", "random"] = setting("rollout", "`random`: from a random policy's buffer.")
@@ -137,7 +173,7 @@ class Alignment:
     critic_layers: int = setting(8, "Hidden layers of WAPPO's critic.", ge=1, le=64)
     critic_hidden: int = setting(512, "Their width.", ge=2, le=8192)
     critic_clip: float = setting(0.01, "Bound on every parameter of the critic.", gt=0)
-    critic_rate: float = setting(5e-4, "RMSProp, for the critic.", gt=0, le=1)
+    critic_rate: float = setting(5e-4, "RMSProp, for the critic.", scheduled=True, gt=0, le=1)
 
 
 @dataclass(frozen=True)
@@ -198,7 +234,7 @@ class Wandb:
 @dataclass(frozen=True)
 class Settings:
     env: str = setting("dmc/cartpole-swingup", "dmc/DOMAIN-TASK, procgen/GAME, visual-cartpole or module:function.")
-    algorithm: AlgorithmName = setting("drq", "The method. By default drq, or ppo where actions are discrete.")
+    algorithm: str = setting("drq", "A built-in method, or module:Class. By default drq, or ppo for discrete actions.")
     preset: Literal["laptop", "paper"] = setting("laptop", "Fills in every setting that the spec leaves out.")
     seed: int = setting(0, "Seeds every random stream of the trial.", ge=0, lt=2**31)
     frames: int = setting(500_000, "Training budget in simulator steps, action repeat included.", ge=1, le=10**11)
@@ -209,6 +245,7 @@ class Settings:
     precision: Literal["auto", "fp32", "bf16"] = setting(
         "auto", "Of the encoder and its inputs. `auto` asks the hardware."
     )
+    init_from: str | None = setting(None, "Start from this saved policy: a policy file or a trial's folder.")
     observation: Observation = Observation()
     srm: Srm | None = None
     sac: Sac | None = None
@@ -223,10 +260,27 @@ class Settings:
     resources: Resources = Resources()
     checkpoint: Checkpoint = Checkpoint()
     wandb: Wandb = Wandb()
+    options: dict[str, Any] = _mapping()  # of the method and other plug-ins
+    schedules: dict[str, tuple[tuple[int, float], ...]] = _mapping()  # by dotted key; the key holds the first value
+    traits: Traits = Traits()
+
+    def at(self, frames: int) -> Self:
+        """With each scheduled setting at its value after so many frames."""
+        settings = self
+        for key, points in self.schedules.items():
+            settings = settings.with_value(key, Schedule(points).at(frames))
+        return settings
+
+    def with_value(self, key: str, value: Any) -> Self:
+        """For a key within a section."""
+        section, name = key.split(".")
+        before = getattr(self, section)
+        after: Any = before | {name: value} if section == "options" else replace(before, **{name: value})
+        return replace(self, **{section: after})
 
     @property
     def render_size(self) -> int:
-        margin = 4 * self.sac.padding if self.sac and self.algorithm == "rad" else 0
+        margin = 4 * self.sac.padding if self.sac and self.traits.weak == "crop" else 0
         return self.observation.size + margin
 
     @property
@@ -246,11 +300,17 @@ class Settings:
     @property
     def sees_target(self) -> bool:
         swaps = self.srm is not None and self.srm.swap_from == "target" and "swap" in self.srm.strategy
-        return swaps or self.alignment is not None
+        return swaps or TARGET_PICTURES in self.traits.needs
 
     @property
     def uses_overlay(self) -> bool:
-        return self.sac is not None and self.algorithm in WITH_STRONG_VIEW and self.sac.strong in OVERLAYS
+        return self.sac is not None and self.traits.strong and self.sac.strong in OVERLAYS
+
+    @property
+    def privileges(self) -> tuple[str, ...]:
+        """What it had beyond pixels and rewards, apart from target pictures, which have a mark of their own."""
+        started = ("a saved policy to start from",) if self.init_from else ()
+        return (*(need for need in self.traits.needs if need != TARGET_PICTURES), *started)
 
     @property
     def scored_domains(self) -> tuple[str, ...]:
@@ -261,11 +321,14 @@ class Settings:
         """The seed and the settings that decide what is learnt, by dotted key."""
         # `looks` and `preset` act only through the settings that they fill in.
         aside = {"frames", "preset", "precision", "looks", "data", "eval", "resources", "checkpoint", "wandb"}
+        aside |= {"traits", "init_from"}  # records identify that policy by its content
         if not self.sees_target:
             aside.add("target")
         identity = {key: value for key, value in flatten(asdict(self)).items() if key.split(".")[0] not in aside}
         if self.uses_overlay:
             identity["data.overlay"] = self.data.overlay
+        for name in self.traits.test_options:
+            del identity[f"options.{name}"]
         return identity
 
 

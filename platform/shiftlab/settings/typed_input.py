@@ -1,13 +1,15 @@
 """Reading keys and values as people type them: any letter case, `100k`, `1e5`, one value for a list."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from decimal import Decimal
+from itertools import pairwise
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from shiftlab.errors import InputError, nearest
-from shiftlab.settings.schema import Settings
+from shiftlab.settings.schema import Schedule, Settings
 
 
 def _options(hint: Any) -> tuple[Any, ...]:
@@ -15,10 +17,13 @@ def _options(hint: Any) -> tuple[Any, ...]:
 
 
 SECTIONS: dict[str, Any] = {
-    name: option for name, hint in get_type_hints(Settings).items() for option in _options(hint) if is_dataclass(option)
+    name: option
+    for name, hint in get_type_hints(Settings).items()
+    for option in _options(hint)
+    if is_dataclass(option) and name != "traits"
 }
 # Every dotted key, with its dataclass field.
-FIELDS = {item.name: item for item in fields(Settings) if item.name not in SECTIONS} | {
+FIELDS = {item.name: item for item in fields(Settings) if "description" in item.metadata} | {
     f"{name}.{item.name}": item for name, section in SECTIONS.items() for item in fields(section)
 }
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?) ?([km%]?)")
@@ -46,7 +51,13 @@ def read_settings(given: dict[Any, Any], prefix: str = "") -> dict[str, Any]:
                 raise InputError(f"{key}: {value!r} should hold settings, as in `{key}: {{{example}: ...}}`.")
             found = read_settings(value or {}, f"{key}.") or ({key: True} if key == "srm" else {})
         elif key in FIELDS:
-            found = {key: read_value(key, FIELDS[key].type, value)}
+            found = {key: read_setting(key, FIELDS[key].type, FIELDS[key].metadata, value)}
+        elif key == "options":
+            if not isinstance(value, dict | NoneType):
+                raise InputError(f"options: {value!r} should hold settings, as in `options: {{weight: 0.1}}`.")
+            found = read_settings(value or {}, "options.")
+        elif key.startswith("options."):
+            found = {key: value}  # only its plug-in knows its type
         else:
             raise InputError(f"{key}: no such setting (given {value!r}). {_nearest_key(key)}")
         if twice := found.keys() & flat.keys():
@@ -58,7 +69,25 @@ def read_settings(given: dict[Any, Any], prefix: str = "") -> dict[str, Any]:
 def _nearest_key(key: str) -> str:
     if elsewhere := [known for known in FIELDS if known.rpartition(".")[2] == key.rpartition(".")[2]]:
         return f"Did you mean {' or '.join(map(repr, elsewhere))}?"
-    return nearest(key, [*FIELDS, *SECTIONS, "name", "arms", "grid", "seeds", "baseline"])
+    return nearest(key, [*FIELDS, *SECTIONS, "options", "name", "arms", "grid", "seeds", "baseline"])
+
+
+def read_setting(key: str, hint: Any, metadata: Mapping[str, Any], value: Any) -> Any:
+    """A schedule is written {FRAMES: VALUE, ...} or, as in RLlib, [[FRAMES, VALUE], ...]."""
+    if isinstance(value, Schedule):
+        return value
+    pairs = list(value.items()) if isinstance(value, dict) else value
+    is_schedule = isinstance(pairs, list | tuple) and pairs and all(isinstance(pair, list | tuple) for pair in pairs)
+    if hint is not float or not is_schedule:
+        return read_value(key, hint, value)
+    if not metadata.get("scheduled"):
+        raise InputError(f"{key}: {value!r} should be one number. This setting cannot follow a schedule.")
+    if any(len(pair) != 2 for pair in pairs):
+        raise InputError(f"{key}: {value!r} should pair frames with values, as in {{0: 1e-3, 100k: 1e-4}}.")
+    points = tuple((read_value(key, int, frames), read_value(key, float, point)) for frames, point in pairs)
+    if points[0][0] < 0 or any(earlier[0] >= later[0] for earlier, later in pairwise(points)):
+        raise InputError(f"{key}: the frames in {value!r} should rise, from 0 or more.")
+    return Schedule(points)
 
 
 def read_value(key: str, hint: Any, value: Any) -> Any:

@@ -8,7 +8,8 @@ from typing import Any
 
 from shiftlab.errors import InputError
 from shiftlab.settings.consistency import RadiiOrderError
-from shiftlab.settings.resolve import applies, resolve
+from shiftlab.settings.effect import applies
+from shiftlab.settings.resolve import resolve
 from shiftlab.settings.schema import Settings
 from shiftlab.settings.typed_input import FIELDS
 from shiftlab.store.records import Cell

@@ -18,7 +18,7 @@ from shiftlab.envs.own_rehearsal import rehearse
 from shiftlab.errors import InputError
 from shiftlab.evaluation.paired_frames import paired_frames
 from shiftlab.evaluation.unlabelled import overlay_files
-from shiftlab.plugins import describe_exception, is_plugin, load_plugin
+from shiftlab.plugins import describe_exception, is_plugin, with_options
 from shiftlab.settings.catalog import env_kind
 from shiftlab.settings.consistency import named_domains, refuse_discrete
 from shiftlab.settings.schema import Settings
@@ -32,9 +32,10 @@ def check_trials(trials: Iterable[tuple[Settings, Sequence[str]]]) -> None:
         seen = ["target"] if settings.sees_target and not settings.target.pictures else []
         shown = list(dict.fromkeys(["train", *shifts, *seen]))
         relevant = asdict(settings)
-        relevant |= dict.fromkeys(("seed", "frames", "srm", "ppo", "alignment", "eval", "algorithm"))
+        relevant |= dict.fromkeys(("seed", "frames", "srm", "ppo", "alignment", "eval", "algorithm", "traits"))
         relevant["sac"] = settings.sac and (settings.sac.strong, settings.render_size, settings.uses_overlay)
-        key = json.dumps([relevant, domains, settings.sees_target])
+        networks = asdict(settings) | {"seed": None} if is_plugin(settings.algorithm) or settings.init_from else None
+        key = json.dumps([relevant, domains, settings.sees_target, networks])
         if key in checked:
             continue
         checked.add(key)
@@ -45,6 +46,10 @@ def check_trials(trials: Iterable[tuple[Settings, Sequence[str]]]) -> None:
             raise InputError(str(error)) from error
         if settings.sac and is_plugin(settings.sac.strong):
             _check_augmentation(settings.sac.strong, settings)
+        if networks:
+            from shiftlab.training import rehearse_method  # it imports torch
+
+            rehearse_method(settings)
 
 
 def _check_domains(settings: Settings, shifts: list[str], shown: list[str]) -> None:
@@ -95,7 +100,7 @@ def _check_augmentation(name: str, settings: Settings) -> None:
 
     generator, size = torch.Generator().manual_seed(0), settings.observation.size
     images = torch.rand(8, settings.observation_shape[0], size, size, generator=generator).round()
-    augment = load_plugin(name)
+    augment = with_options(name, settings.options)
     try:
         result = augment(images.clone(), generator)
     except Exception as error:

@@ -103,9 +103,9 @@ def _adapt(parent: Trial, adapted: Trial, settings: Settings, domains: Sequence[
 
 
 def _single_threaded(work: Callable[..., None], arguments: tuple) -> None:
-    from shiftlab.agents.hardware import tune_process
+    from shiftlab.agents.hardware import dedicate_process
 
-    tune_process(1)
+    dedicate_process(1)
     work(*arguments)
 
 

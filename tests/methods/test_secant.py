@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from shiftlab.agents.secant import imitation_loss
 from shiftlab.evaluation.episodes import play_domains
 from shiftlab.evaluation.policy import Policy
+from shiftlab.methods.secant import imitation_loss
 from support.training import TINY_SAC, settings_of, train
 
 
@@ -28,9 +28,11 @@ def test_the_loss_is_the_projections_error_and_five_times_the_actions():
 def test_the_teacher_is_drq_and_the_student_also_knows_a_look_that_fools_it():
     drq, _ = train(toy("drq"))
     student, agent = train(toy("secant", **{"student.updates_per_step": 2}))
-    torch.testing.assert_close(agent.teacher.state_dict(), drq.pipeline.network.state_dict(), rtol=0, atol=0)
-    torch.testing.assert_close(student.pipeline.network.actor.head.state_dict(), agent.teacher.actor.head.state_dict())
-    assert agent.student.updates == 500
+    torch.testing.assert_close(agent.averaged_policy.state_dict(), drq.pipeline.network.state_dict(), rtol=0, atol=0)
+    torch.testing.assert_close(
+        student.pipeline.network.actor.head.state_dict(), agent.averaged_policy.actor.head.state_dict()
+    )
+    assert agent.stages["after"].updates == 500
     assert returns(drq)[1] < 2 and min(returns(Policy.from_bytes(student.to_bytes()))) > 4
 
 

@@ -1,0 +1,46 @@
+"""One file per method, and all that a method of your own needs to import. docs/guides/new-method.md is the guide."""
+
+from shiftlab.agents.actions import Actions
+from shiftlab.agents.averaging import Follower
+from shiftlab.agents.encoders import Encoder
+from shiftlab.agents.method import Loss, Metrics, Stage
+from shiftlab.agents.optimizer import Optimizer
+from shiftlab.agents.ppo_method import PpoMethod
+from shiftlab.agents.replay import Batch
+from shiftlab.agents.sac_method import CriticStep, SacMethod, Views
+from shiftlab.methods.drq import DrQ
+from shiftlab.methods.ppo import PPO
+from shiftlab.methods.rad import RAD
+from shiftlab.methods.rdr import RDR
+from shiftlab.methods.sac import SAC
+from shiftlab.methods.sada import SADA
+from shiftlab.methods.secant import SECANT
+from shiftlab.methods.svea import SVEA
+from shiftlab.methods.wappo import WAPPO
+from shiftlab.settings.schema import TARGET_PICTURES, setting
+
+__all__ = [
+    "PPO",
+    "RAD",
+    "RDR",
+    "SAC",
+    "SADA",
+    "SECANT",
+    "SVEA",
+    "TARGET_PICTURES",
+    "WAPPO",
+    "Actions",
+    "Batch",
+    "CriticStep",
+    "DrQ",
+    "Encoder",
+    "Follower",
+    "Loss",
+    "Metrics",
+    "Optimizer",
+    "PpoMethod",
+    "SacMethod",
+    "Stage",
+    "Views",
+    "setting",
+]

@@ -1,0 +1,46 @@
+"""PPO that pulls the features of unpaired source and target pictures together. It is the WAPPO paper's baseline."""
+
+import torch
+from torch import Tensor
+
+from shiftlab.agents.method import Loss
+from shiftlab.agents.ppo_method import PpoMethod
+from shiftlab.settings.schema import TARGET_PICTURES, Alignment
+
+
+def squared_distance(source: Tensor, target: Tensor) -> Tensor:
+    """The mean squared difference between unpaired features."""
+    return (source - target).square().mean()
+
+
+class RDR(PpoMethod):
+    source = "Roy and Konidaris (2021), https://arxiv.org/abs/2006.03465"
+    needs = (TARGET_PICTURES,)
+    sections = ("alignment",)
+    ignores = ("alignment.critic_", "alignment.estimator")
+
+    @property
+    def alignment(self) -> Alignment:
+        assert self.settings.alignment
+        return self.settings.alignment
+
+    @property
+    def aligns_now(self) -> bool:
+        """The λ term is on in every n-th minibatch."""
+        return (self.agent.updates + 1) % self.alignment.every == 0
+
+    def features_of_both_looks(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """Of a source batch and a target batch. They carry gradients only where the λ term is on."""
+        alignment, agent = self.alignment, self.agent
+        count = alignment.batch_size or len(images)
+        source_images = agent.draw_pictures("source", count) if alignment.source_batch == "random" else images[:count]
+        with torch.set_grad_enabled(self.aligns_now):
+            target = agent.policy.encoder.early_features(agent.draw_pictures("target", len(source_images)))
+        with torch.set_grad_enabled(self.aligns_now and not alignment.detach_source):
+            source = agent.policy.encoder.early_features(source_images)
+        return source, target
+
+    def extra_losses(self, images: Tensor) -> dict[str, Loss]:
+        if not self.aligns_now:
+            return {}
+        return {"feature_distance": Loss(squared_distance(*self.features_of_both_looks(images)), self.alignment.weight)}

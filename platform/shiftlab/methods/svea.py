@@ -1,0 +1,33 @@
+"""DrQ whose critic also learns from a strongly augmented view of o. Its targets and its actor never see one."""
+
+import torch
+
+from shiftlab.agents.encoders import to_float
+from shiftlab.agents.replay import Batch
+from shiftlab.agents.sac_method import Masks, Views, label_sources
+from shiftlab.methods.drq import DrQ
+
+
+class SVEA(DrQ):
+    source = "Hansen et al. (2021), https://arxiv.org/abs/2107.00644"
+    strong = True
+    # With a strong view for every sample, the laptop's small encoder learns the task far more slowly.
+    presets = {"laptop": {"sac.strong_share": 0.25}}
+
+    @property
+    def strong_count(self) -> int:
+        """A batch is in random order, so its first samples get the strong views."""
+        return max(round(self.sac.strong_share * self.sac.batch_size), 1)
+
+    def draw_masks(self, batch: Batch) -> Masks:
+        draw = self.mask_drawer(batch.observations[: self.strong_count], self.agent.updates)
+        return draw(), None
+
+    def make_views(self, batch: Batch, masks: Masks, generator: torch.Generator | None) -> Views:
+        """SRM follows the strong augmentation, and leaves the weak views alone."""
+        encoder, (mask, _) = self.agent.policy.encoder, masks
+        now, later = self.weak_view(batch.observations, generator), self.weak_view(batch.next_observations, generator)
+        strong = self.strong_view(to_float(now[: self.strong_count]), self.agent.pictures.overlay, generator)
+        strong = strong.to(encoder.dtype)
+        weak = batch._replace(observations=encoder.floats(now), next_observations=encoder.floats(later))
+        return Views(weak, mask(strong) if mask else strong, label_sources(mask, self.strong_count))

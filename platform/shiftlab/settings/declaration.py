@@ -1,0 +1,59 @@
+"""What a method says about itself, and where methods are found. `agents/method.py` adds how it learns."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from shiftlab.errors import InputError, nearest
+from shiftlab.plugins import is_plugin, load_plugin
+from shiftlab.settings.schema import WeakView
+
+Family = Literal["sac", "ppo"]
+
+# A built-in method is a plug-in with a short name.
+METHODS = {
+    "sac": "shiftlab.methods.sac:SAC",
+    "rad": "shiftlab.methods.rad:RAD",
+    "drq": "shiftlab.methods.drq:DrQ",
+    "svea": "shiftlab.methods.svea:SVEA",
+    "sada": "shiftlab.methods.sada:SADA",
+    "secant": "shiftlab.methods.secant:SECANT",
+    "ppo": "shiftlab.methods.ppo:PPO",
+    "rdr": "shiftlab.methods.rdr:RDR",
+    "wappo": "shiftlab.methods.wappo:WAPPO",
+}
+
+
+class Declaration:
+    """A method's class attributes. They decide a trial's settings, and are saved with them."""
+
+    source: ClassVar[str] = ""  # its paper
+    family: ClassVar[Family] = "sac"
+    presets: ClassVar[dict[str, dict[str, Any]]] = {}  # per preset, its own defaults by dotted key
+    weak: ClassVar[WeakView] = "none"
+    strong: ClassVar[bool] = False  # it reads `sac.strong`, and SRM masks that view
+    needs: ClassVar[tuple[str, ...]] = ()  # beyond pixels and rewards; reports mark its numbers with these
+    departures: ClassVar[tuple[str, ...]] = ()  # from its paper, as sentences
+    sections: ClassVar[tuple[str, ...]] = ()  # `student` or `alignment`, if it reads those settings
+    ignores: ClassVar[tuple[str, ...]] = ()  # keys of its sections that it never reads, by how they begin
+
+    @dataclass(frozen=True)
+    class Options:
+        """Its own settings, which a spec gives as `options.NAME`."""
+
+
+def canonical_method(name: str) -> str:
+    if is_plugin(name):
+        return name
+    if name.lower() not in METHODS:
+        raise InputError(
+            f"algorithm: {name!r} is not a choice. {nearest(name.lower(), METHODS)} Yours is module:Class."
+        )
+    return name.lower()
+
+
+def find_method(name: str) -> type[Declaration]:
+    """This imports the method's module, and with it torch."""
+    method = load_plugin(METHODS.get(name, name))
+    if not (isinstance(method, type) and issubclass(method, Declaration)):
+        raise InputError(f"algorithm: {name!r} must be a subclass of shiftlab.methods.SacMethod or PpoMethod.")
+    return method

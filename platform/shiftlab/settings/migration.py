@@ -1,0 +1,24 @@
+"""Settings as format 1 saved them, before a method described itself."""
+
+from typing import Any
+
+from shiftlab.settings.schema import TARGET_PICTURES
+
+_STRONG = {"weak": "shift", "strong": True}
+_FORMAT_1_TRAITS: dict[str, dict[str, Any]] = {
+    "rad": {"weak": "crop"},
+    "drq": {"weak": "shift"},
+    "svea": _STRONG,
+    "sada": _STRONG,
+    "secant": {
+        **_STRONG,
+        "paper": {"sac.strong": "moving_overlay"},
+        "departures": ["SECANT's loss, data and sizes here are Shiftlab's own design, not its paper's."],
+    },
+    "rdr": {"needs": [TARGET_PICTURES]},
+    "wappo": {"needs": [TARGET_PICTURES]},
+}
+
+
+def migrated(saved: dict[str, Any]) -> dict[str, Any]:
+    return {"traits": _FORMAT_1_TRAITS.get(saved.get("algorithm", ""), {})} | saved
