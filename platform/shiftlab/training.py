@@ -85,7 +85,7 @@ def rehearse_method(settings: Settings) -> None:
             for _ in itertools.islice(trainer.steps(), 8):
                 pass
             policy = Policy.from_bytes(Policy.of(trainer.agent).to_bytes(), plugins=[settings.algorithm])
-            policy.act(trainer.envs.observations)
+            policy.act(trainer.envs.observations, None, trainer.envs.vectors)
     except InputError:
         raise
     except Exception as error:

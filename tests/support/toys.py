@@ -92,3 +92,28 @@ def dimmed(rng, share: float = 1):
 
 def scaled(images, generator, gain=1.0):
     return images * gain
+
+
+class Told(gymnasium.Wrapper):
+    """`Sides`, but the picture is always the left one. Only a vector tells the side."""
+
+    def __init__(self, discrete):
+        super().__init__(Sides(0, discrete))
+        self.picture = np.full((16, 16, 3), 20, np.uint8)
+        self.picture[:, 2:6] = 230
+
+    def seen(self):
+        return {"camera": self.picture, "side": [self.unwrapped.side, 0], "clock": self.unwrapped.steps}
+
+    def reset(self, *, seed=None, options=None):
+        self.env.reset(seed=seed)
+        return self.seen(), {}
+
+    def step(self, action):
+        _, reward, terminated, truncated, _ = self.env.step(action)
+        info = {"steps": self.unwrapped.steps} | ({"success": reward > 0} if self.unwrapped.steps == 2 else {})
+        return self.seen(), reward, terminated, truncated, info
+
+
+def told(discrete=False):
+    return Told(discrete)

@@ -12,6 +12,11 @@ def to_float(observations: Tensor, dtype: torch.dtype = torch.float32) -> Tensor
     return observations.to(dtype).mul_(1 / 255)
 
 
+def with_vectors(features: Tensor, vectors: Tensor | None) -> Tensor:
+    """`observation.vector` joins the picture's features, ahead of the first linear layer."""
+    return features if vectors is None else torch.cat([features, vectors.to(features.dtype)], dim=1)
+
+
 class Encoder(nn.Module):
     """`stem` gives the features that WAPPO aligns, and `body` goes on from them."""
 

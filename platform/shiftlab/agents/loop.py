@@ -42,13 +42,15 @@ def exploring(policy: nn.Module, seed: int, first_lane: int = 0, meanwhile: Call
     # Acting must not use the statistics of its few pictures, nor move the running ones.
     modal = [layer for layer in policy.modules() if isinstance(layer, nn.modules.batchnorm._BatchNorm | nn.Dropout)]
 
-    def act(observations: np.ndarray, step: int) -> dict[str, np.ndarray]:
+    def act(observations: np.ndarray, vectors: np.ndarray, step: int) -> dict[str, np.ndarray]:
         generator = torch_rng(device, seed, "exploration", first_lane, step)
         learning = [layer for layer in modal if layer.training]
         for layer in learning:
             layer.eval()
         with torch.no_grad():
-            outputs = policy(to_device(observations, device), generator)
+            outputs = policy(
+                to_device(observations, device), generator, to_device(vectors, device) if vectors.size else None
+            )
         for layer in learning:
             layer.train()
         on_host = {name: output.cpu().numpy() for name, output in outputs.items()}

@@ -24,6 +24,7 @@ class Minibatch(NamedTuple):
     log_probs: Tensor
     values: Tensor
     advantages: Tensor
+    vectors: Tensor | None = None
 
 
 class RewardScale:
@@ -80,35 +81,40 @@ class PpoAgent(Agent):
         for _ in range(self.ppo.epochs):
             order = torch.randperm(len(rollout.actions), generator=self.rng("minibatches"), device=self.device)
             for rows in order.tensor_split(self.ppo.minibatches):
-                self.update(
-                    Minibatch(pixels.index_select(0, rows).movedim(3, 1), *(column[rows] for column in rollout[1:]))
-                )
+                rest = [column[rows] for column in rollout[1:] if column is not None]
+                self.update(Minibatch(pixels.index_select(0, rows).movedim(3, 1), *rest))
 
     def prepare(self, segment: Segment) -> Minibatch:
         """The whole rollout, flat and on the device, with its advantages."""
         values = segment.outputs["values"]
-        next_values = np.concatenate([values[1:], self._values(segment.observations[-1])[None]])
+        last_values = self._values(segment.observations[-1], segment.vectors[-1])
+        next_values = np.concatenate([values[1:], last_values[None]])
         next_values[segment.terminated] = 0
         if (cut_off := segment.ended & ~segment.terminated).any():
-            next_values[cut_off] = self._values(segment.final_observations[cut_off[segment.ended]])
+            endings = cut_off[segment.ended]
+            next_values[cut_off] = self._values(segment.final_observations[endings], segment.final_vectors[endings])
         rewards = self.reward_scale(segment.rewards, segment.first)
         advantages = losses.generalized_advantages(
             rewards, values, next_values, segment.ended, self.ppo.discount, self.ppo.gae_lambda
         )
         outputs = segment.outputs
-        columns = (segment.observations[:-1], outputs["actions"], outputs["log_probs"], values, advantages)
+        columns = [segment.observations[:-1], outputs["actions"], outputs["log_probs"], values, advantages]
+        if segment.vectors.size:
+            columns.append(segment.vectors[:-1])
         return Minibatch(*(self._on_device(column).flatten(0, 1) for column in columns))
 
     def _on_device(self, array: np.ndarray) -> Tensor:
         return to_device(np.require(array, requirements="W"), self.device)
 
     @torch.no_grad()
-    def _values(self, observations: np.ndarray) -> np.ndarray:
-        return self.policy.policy_and_value(self.policy.encoder.floats(self._on_device(observations)))[1].cpu().numpy()
+    def _values(self, observations: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        images = self.policy.encoder.floats(self._on_device(observations))
+        _, values = self.policy.policy_and_value(images, self._on_device(vectors) if vectors.size else None)
+        return values.cpu().numpy()
 
     def update(self, batch: Minibatch) -> None:
         images = self.policy.encoder.floats(batch.observations)
-        loss = self._ppo_loss(images, batch) + self._consistency_term(images)
+        loss = self._ppo_loss(images, batch) + self._consistency_term(images, batch.vectors)
         for name, term in self.method.extra_losses(images).items():
             loss = loss + term.weight * term.value
             self.note(**{name: term.value})
@@ -119,7 +125,7 @@ class PpoAgent(Agent):
         self.count_update()
 
     def _ppo_loss(self, images: Tensor, batch: Minibatch) -> Tensor:
-        distribution, values = self.policy.policy_and_value(images)
+        distribution, values = self.policy.policy_and_value(images, batch.vectors)
         log_ratios = distribution.log_prob(batch.actions) - batch.log_probs
         ratios, entropy = log_ratios.exp(), distribution.entropy().mean()
         advantages = (batch.advantages - batch.advantages.mean()) / (batch.advantages.std(correction=0) + 1e-8)
@@ -130,7 +136,7 @@ class PpoAgent(Agent):
         self.note(policy_loss=policy_loss, value_loss=value_loss, entropy=entropy, kl=kl, clip_fraction=clipped)
         return policy_loss + self.ppo.value_weight * value_loss - self.ppo.entropy_weight * entropy
 
-    def _consistency_term(self, images: Tensor) -> Tensor | float:
+    def _consistency_term(self, images: Tensor, vectors: Tensor | None = None) -> Tensor | float:
         """SRM's way in. The ratio above sees only the clean pictures that the actions were drawn from."""
         srm = self.method.settings.srm
         if srm is None:
@@ -139,9 +145,11 @@ class PpoAgent(Agent):
         mask = draw_mask(srm, images, rng, lambda: self.draw_pictures("target", len(images))[:, -3:])
         if mask is None:
             return 0.0
+        samples = slice(None) if mask.label_source is None else mask.label_source
+        vectors = None if vectors is None else vectors[samples]
         with torch.no_grad():
-            clean = self.policy.policy_and_value(images if mask.label_source is None else images[mask.label_source])
-        loss = losses.consistency_loss(*clean, *self.policy.policy_and_value(mask(images)))
+            clean = self.policy.policy_and_value(images[samples], vectors)
+        loss = losses.consistency_loss(*clean, *self.policy.policy_and_value(mask(images), vectors))
         self.note(consistency_loss=loss)
         return self.ppo.consistency_weight * loss
 

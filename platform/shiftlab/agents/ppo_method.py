@@ -30,7 +30,7 @@ class PpoMethod(Method):
         return plain_encoder(self.input_shape, ppo.convolutions, nn.LeakyReLU, "centered", stem_layers=ppo.stem_layers)
 
     def build_policy(self, actions: Actions) -> PpoPolicy:
-        return PpoPolicy(self.build_encoder(), actions, self.ppo)
+        return PpoPolicy(self.build_encoder(), actions, self.ppo, self.settings.traits.vector_size)
 
     def extra_losses(self, images: Tensor) -> dict[str, Loss]:
         """Terms to add to PPO's loss on a minibatch of float images, by name."""

@@ -7,15 +7,16 @@ from torch import Tensor, nn
 from torch.distributions import Categorical, Distribution, Independent, Normal
 
 from shiftlab.agents.actions import Actions
-from shiftlab.agents.encoders import Encoder
+from shiftlab.agents.encoders import Encoder, with_vectors
 from shiftlab.settings.schema import Ppo
 
 
 class PpoPolicy(nn.Module):
-    def __init__(self, encoder: Encoder, actions: Actions, ppo: Ppo) -> None:
+    def __init__(self, encoder: Encoder, actions: Actions, ppo: Ppo, vector_size: int = 0) -> None:
         super().__init__()
         self.encoder = encoder
-        self.embedding = nn.Sequential(nn.LeakyReLU(), nn.Linear(self.encoder.width, ppo.embedding), nn.LeakyReLU())
+        inputs = encoder.width + vector_size
+        self.embedding = nn.Sequential(nn.LeakyReLU(), nn.Linear(inputs, ppo.embedding), nn.LeakyReLU())
         self.action_head, self.value_head = nn.Linear(ppo.embedding, actions.size), nn.Linear(ppo.embedding, 1)
         self.log_std = None if actions.choices else nn.Parameter(torch.full((actions.size,), math.log(0.6)))
         for layer in self.modules():
@@ -26,26 +27,29 @@ class PpoPolicy(nn.Module):
         nn.init.orthogonal_(self.action_head.weight, 0.01)
         nn.init.orthogonal_(self.value_head.weight)
 
-    def _embed(self, images: Tensor) -> Tensor:
+    def _embed(self, images: Tensor, vectors: Tensor | None) -> Tensor:
         with self.encoder.autocast(images):
-            return self.embedding(self.encoder(images)).float()
+            first_activation, linear, activation = self.embedding
+            return activation(linear(with_vectors(first_activation(self.encoder(images)), vectors))).float()
 
-    def features(self, observations: Tensor) -> Tensor:
-        return self._embed(self.encoder.floats(observations))
+    def features(self, observations: Tensor, vectors: Tensor | None = None) -> Tensor:
+        return self._embed(self.encoder.floats(observations), vectors)
 
     def _distribution(self, head: Tensor) -> Distribution:
         if self.log_std is None:
             return Categorical(logits=head, validate_args=False)
         return Independent(Normal(head, self.log_std.exp(), validate_args=False), 1, validate_args=False)
 
-    def policy_and_value(self, images: Tensor) -> tuple[Distribution, Tensor]:
+    def policy_and_value(self, images: Tensor, vectors: Tensor | None = None) -> tuple[Distribution, Tensor]:
         """The action distribution and the value."""
-        embedded = self._embed(images)
+        embedded = self._embed(images, vectors)
         return self._distribution(self.action_head(embedded)), self.value_head(embedded).squeeze(-1)
 
-    def forward(self, observations: Tensor, generator: torch.Generator | None = None) -> dict[str, Tensor]:
+    def forward(
+        self, observations: Tensor, generator: torch.Generator | None = None, vectors: Tensor | None = None
+    ) -> dict[str, Tensor]:
         """Sampled actions or, with no generator, the most likely ones."""
-        embedded = self.features(observations)
+        embedded = self.features(observations, vectors)
         head = self.action_head(embedded)
         if generator is None:
             return {"actions": head.argmax(-1) if self.log_std is None else head}

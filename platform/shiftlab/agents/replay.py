@@ -17,6 +17,14 @@ class Batch(NamedTuple):
     rewards: Tensor  # the discounted sum of up to n rewards
     discounts: Tensor  # of the bootstrap value: 0 after termination, but not after a time limit
     next_observations: Tensor
+    vectors: Tensor | None = None  # with `observation.vector`
+    next_vectors: Tensor | None = None
+
+    def labelled_by(self, samples: Tensor | slice) -> "Batch":
+        """Its pictures, with all else taken from these samples."""
+        pictures = ("observations", "next_observations")
+        rest = {name: getattr(self, name) for name in self._fields if name not in pictures}
+        return self._replace(**{name: column[samples] for name, column in rest.items() if column is not None})
 
 
 class Replay:
@@ -34,6 +42,7 @@ class Replay:
         lanes: int,
         device: torch.device,
         room: float = math.inf,
+        vector_size: int = 0,
     ) -> None:
         """Batches come on `device`. The frames stay there too, if they fit in `room` bytes."""
         channels, height, width = observation_shape
@@ -43,6 +52,7 @@ class Replay:
             "stack": np.zeros((capacity, channels // 3), np.int64),
             "next": np.zeros(capacity, np.int64),  # −1 at an episode's newest frame
             "action": np.zeros((capacity, action_size), np.float32),
+            "vector": np.zeros((capacity, vector_size), np.float32),
             "reward": np.zeros(capacity, np.float32),
             "terminated": np.zeros(capacity, bool),
         }
@@ -51,27 +61,28 @@ class Replay:
         self._newest = np.zeros(lanes, np.int64)
 
     def add(self, segment: Segment) -> None:
-        finals = iter(segment.final_observations)
+        finals = zip(segment.final_observations, segment.final_vectors, strict=True)
         for t, ended in enumerate(segment.ended):
             if (first := np.flatnonzero(segment.first[t])).size:
-                self._newest[first] = self._write(segment.observations[t, first, -3:], None)
-            frames = segment.observations[t + 1, :, -3:].copy()
+                self._newest[first] = self._write(segment.observations[t, first, -3:], segment.vectors[t, first], None)
+            frames, vectors = segment.observations[t + 1, :, -3:].copy(), segment.vectors[t + 1].copy()
             for lane in np.flatnonzero(ended):
-                frames[lane] = next(finals)[-3:]
+                last_observation, vectors[lane] = next(finals)
+                frames[lane] = last_observation[-3:]
             before = self._newest % len(self.frames)
-            self._newest = self._write(frames, self.slots["stack"][before, 1:])
+            self._newest = self._write(frames, vectors, self.slots["stack"][before, 1:])
             self.slots["next"][before] = self._newest
             self.slots["action"][before] = segment.outputs["actions"][t]
             self.slots["reward"][before] = segment.rewards[t]
             self.slots["terminated"][before] = segment.terminated[t]
 
-    def _write(self, frames: np.ndarray, earlier: np.ndarray | None) -> np.ndarray:
+    def _write(self, frames: np.ndarray, vectors: np.ndarray, earlier: np.ndarray | None) -> np.ndarray:
         """With no `earlier` frames the episode is new, and its first frame fills the stack."""
         numbers = self.written + np.arange(len(frames))
         slots = numbers % len(self.frames)
         self.frames.index_copy_(0, self._beside_frames(slots), self._beside_frames(frames))
         self.slots["stack"][slots] = numbers[:, None] if earlier is None else np.column_stack([earlier, numbers])
-        self.slots["next"][slots] = -1
+        self.slots["next"][slots], self.slots["vector"][slots] = -1, vectors
         self.written += len(frames)
         self.oldest = max(self.oldest, self.written - len(self.frames))
         return numbers
@@ -89,7 +100,9 @@ class Replay:
             rewards += goes_on * discounts * slots["reward"][ends]
             discounts[goes_on] *= discount * ~slots["terminated"][ends[goes_on]]
             ends = np.where(goes_on, slots["next"][ends] % capacity, ends)
-        columns = (self._stacks(starts), slots["action"][starts], rewards, discounts, self._stacks(ends))
+        columns: list[Any] = [self._stacks(starts), slots["action"][starts], rewards, discounts, self._stacks(ends)]
+        if slots["vector"].size:
+            columns += [slots["vector"][starts], slots["vector"][ends]]
         return Batch(*(to_device(column, self.device) for column in columns))
 
     def _stacks(self, slots: np.ndarray) -> Tensor:

@@ -9,8 +9,8 @@ import numpy as np
 from shiftlab.agents.actions import Actions
 from shiftlab.seeding import numpy_rng, training_episode_seed
 
-# (observations, step) -> "actions", and whatever else the learner wants to know of that moment
-Act = Callable[[np.ndarray, int], dict[str, np.ndarray]]
+# (observations, vectors, step) -> "actions", and whatever else the learner wants to know of that moment
+Act = Callable[[np.ndarray, np.ndarray, int], dict[str, np.ndarray]]
 
 
 class StackedEnvs(Protocol):
@@ -19,6 +19,7 @@ class StackedEnvs(Protocol):
     action_space: Any
     replayable: bool
     observations: np.ndarray
+    vectors: np.ndarray
 
     def reset(self, which: np.ndarray, seeds: np.ndarray) -> None: ...
 
@@ -30,13 +31,15 @@ class Segment:
     """T steps of N envs ("lanes"). An episode that ends at step t is followed by a new one at t + 1."""
 
     observations: np.ndarray  # (T + 1, N, C, H, W)
+    vectors: np.ndarray  # (T + 1, N, D), where D is 0 without `observation.vector`
     outputs: dict[str, np.ndarray]  # of the policy, each (T, N, ...)
     rewards: np.ndarray  # (T, N), as are the flags
     first: np.ndarray
     terminated: np.ndarray
     ended: np.ndarray  # terminated, or cut off by a time limit
     final_observations: np.ndarray  # one per ending, in the order of `ended.nonzero()`
-    episode_returns: np.ndarray  # likewise
+    final_vectors: np.ndarray  # likewise
+    episode_returns: np.ndarray
     episode_lengths: np.ndarray  # in agent steps
 
     @classmethod
@@ -48,11 +51,11 @@ class Segment:
             outputs={key: np.concatenate([part.outputs[key] for part in parts], axis=1) for key in parts[0].outputs},
             **{
                 name: np.concatenate([getattr(part, name) for part in parts], axis=1)
-                for name in ("observations", "rewards", "first", "terminated", "ended")
+                for name in ("observations", "vectors", "rewards", "first", "terminated", "ended")
             },
             **{
                 name: np.concatenate([getattr(part, name) for part in parts])[by_step]
-                for name in ("final_observations", "episode_returns", "episode_lengths")
+                for name in ("final_observations", "final_vectors", "episode_returns", "episode_lengths")
             },
         )
 
@@ -69,31 +72,34 @@ class Collector:
         self._returns = np.zeros(len(lanes))
         self._history = np.zeros((len(lanes), 128, *envs.action_space.shape), envs.action_space.dtype)
 
-    def act_randomly(self, observations: np.ndarray, step: int) -> dict[str, np.ndarray]:
+    def act_randomly(self, observations: np.ndarray, vectors: np.ndarray, step: int) -> dict[str, np.ndarray]:
         rng = numpy_rng(self.seed, "random actions", self.lanes.start, step)
         return {"actions": self.actions.uniform(len(observations), rng)}
 
     def collect(self, act: Act, start: int, steps: int) -> Segment:
         """Steps `start` to `start + steps` of every lane."""
         self._begin(np.flatnonzero(self._seeds < 0), start)
-        now = self.envs.observations
+        now, vectors_now = self.envs.observations, self.envs.vectors
         observations = np.empty((steps + 1, *now.shape), np.uint8)
+        vectors = np.empty((steps + 1, *vectors_now.shape), np.float32)
         rewards = np.empty((steps, len(now)), np.float32)
         first, terminated, ended = np.empty((3, steps, len(now)), bool)
-        outputs, finals, returns, lengths = [], [now[:0]], [self._returns[:0]], [self._ages[:0]]
+        outputs, endings = [], [self._ending(self._all[:0])]
         for t in range(steps):
-            observations[t], first[t] = now, self._ages == 0
-            outputs.append(act(observations[t], start + t))
+            observations[t], vectors[t], first[t] = now, vectors_now, self._ages == 0
+            outputs.append(act(observations[t], vectors[t], start + t))
             rewards[t], terminated[t], ended[t] = self._step(self._all, self.actions.to_env(outputs[t]["actions"]))
-            if (over := np.flatnonzero(ended[t])).size:
-                finals.append(now[over])
-                returns.append(self._returns[over])
-                lengths.append(self._ages[over])
+            over = np.flatnonzero(ended[t])
+            if over.size:
+                endings.append(self._ending(over))
                 self._begin(over, start + t + 1)
-        observations[steps] = now
+        observations[steps], vectors[steps] = now, vectors_now
         stacked = {key: np.stack([output[key] for output in outputs]) for key in outputs[0]}
-        endings = (np.concatenate(each) for each in (finals, returns, lengths))
-        return Segment(observations, stacked, rewards, first, terminated, ended, *endings)
+        per_ending = (np.concatenate(column) for column in zip(*endings, strict=True))
+        return Segment(observations, vectors, stacked, rewards, first, terminated, ended, *per_ending)
+
+    def _ending(self, which: np.ndarray) -> tuple[np.ndarray, ...]:
+        return self.envs.observations[which], self.envs.vectors[which], self._returns[which], self._ages[which]
 
     def _begin(self, which: np.ndarray, step: int) -> None:
         if which.size:

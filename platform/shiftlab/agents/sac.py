@@ -11,6 +11,7 @@ from shiftlab.agents.actions import Actions
 from shiftlab.agents.averaging import Follower
 from shiftlab.agents.base import UPDATES_PER_CALL, Agent, Pictures
 from shiftlab.agents.compiling import compile_update
+from shiftlab.agents.encoders import with_vectors
 from shiftlab.agents.hardware import replay_room
 from shiftlab.agents.method import Metrics
 from shiftlab.agents.optimizer import Optimizer
@@ -62,9 +63,8 @@ class SacAgent(Agent):
         settings, sac = method.settings, method.sac
         self.sac, self.policy, self.critics, method.networks = sac, policy, critics, critics.extra
         room = replay_room(self.device, settings.resources.gpus)
-        self.replay = Replay(
-            replay_capacity(settings), settings.observation_shape, actions.size, settings.num_envs, self.device, room
-        )
+        sizes = replay_capacity(settings), settings.observation_shape, actions.size, settings.num_envs
+        self.replay = Replay(*sizes, self.device, room, settings.traits.vector_size)
         of_critic = [*policy.encoder.parameters(), *critics.critic.parameters(), *method.extra_parameters()]
         of_actor = (policy.actor.head if sac.shared_projection else policy.actor).parameters()
         self._adopt_optimizers(
@@ -152,10 +152,10 @@ class SacAgent(Agent):
 
     @torch.no_grad()
     def _targets(self, batch: Batch, generator: torch.Generator | None) -> Tensor:
-        features = self.policy.encoder(batch.next_observations)
+        features = with_vectors(self.policy.encoder(batch.next_observations), batch.next_vectors)
         actions, log_probs = self.policy.actor.sample(features, generator)
         if self.critics.target_encoder is not None:
-            features = self.critics.target_encoder(batch.next_observations)
+            features = with_vectors(self.critics.target_encoder(batch.next_observations), batch.next_vectors)
         next_q = self.critics.target_critic(features, actions)
         return soft_target(batch.rewards, batch.discounts, next_q, log_probs, self.critics.log_temperature.exp())
 
@@ -163,12 +163,13 @@ class SacAgent(Agent):
         self, views: Views, generator: torch.Generator | None, muon_steps: int
     ) -> tuple[CriticStep, Metrics]:
         actions, targets = views.batch.actions, self._targets(views.batch, generator)
-        features = all_features = self.policy.encoder(views.batch.observations)
+        features = all_features = with_vectors(self.policy.encoder(views.batch.observations), views.batch.vectors)
         strong_features = None
         if views.strong is not None:
-            strong_features = self.policy.encoder(views.strong)
+            labels = views.batch.labelled_by(views.strong_labels)
+            strong_features = with_vectors(self.policy.encoder(views.strong), labels.vectors)
             all_features = torch.cat([features, strong_features])
-            actions, targets = (torch.cat([label, label[views.strong_labels]]) for label in (actions, targets))
+            actions, targets = torch.cat([actions, labels.actions]), torch.cat([targets, targets[views.strong_labels]])
         q = self.critics.critic(all_features, actions)
         step = CriticStep(views, features, strong_features, q, targets, generator)
 

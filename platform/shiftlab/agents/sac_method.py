@@ -60,7 +60,8 @@ class SacMethod(Method):
 
     def build_policy(self, actions: Actions) -> SacPolicy:
         encoder = self.build_encoder()
-        return SacPolicy(encoder, Actor(encoder.width, actions.size, self.sac), self.settings.observation.size)
+        actor = Actor(encoder.width + self.settings.traits.vector_size, actions.size, self.sac)
+        return SacPolicy(encoder, actor, self.settings.observation.size)
 
     def weak_view(self, observations: Tensor, generator: torch.Generator | None) -> Tensor:
         """uint8 in and out."""
@@ -98,16 +99,11 @@ class SacMethod(Method):
         """The weak view of o and o′, and then SRM on both."""
         encoder, (mask, next_mask) = self.agent.policy.encoder, masks
         now, later = self.weak_view(batch.observations, generator), self.weak_view(batch.next_observations, generator)
-        labels = label_sources(mask, len(now))
-        return Views(
-            Batch(
-                mask(to_float(now, encoder.dtype)) if mask else encoder.floats(now),
-                batch.actions[labels],
-                batch.rewards[labels],
-                batch.discounts[labels],
-                next_mask(to_float(later, encoder.dtype)) if next_mask else encoder.floats(later),
-            )
+        masked = batch._replace(
+            observations=mask(to_float(now, encoder.dtype)) if mask else encoder.floats(now),
+            next_observations=next_mask(to_float(later, encoder.dtype)) if next_mask else encoder.floats(later),
         )
+        return Views(masked if mask is None or mask.label_source is None else masked.labelled_by(mask.label_source))
 
     def extra_losses(self, step: CriticStep) -> dict[str, Loss]:
         """Terms to add to the critic's loss, by name. They train encoder, critic and `extra_parameters`."""
@@ -120,8 +116,3 @@ class SacMethod(Method):
     def after_update(self, batch: Batch, views: Views, generator: torch.Generator) -> Metrics:
         """For losses with optimisers of their own. `batch` is uint8, as it came from the replay."""
         return {}
-
-
-def label_sources(mask: AnyMask, count: int) -> Tensor | slice:
-    """For each of the first `count` samples, whose action and reward it keeps once masked."""
-    return slice(count) if mask is None or mask.label_source is None else mask.label_source

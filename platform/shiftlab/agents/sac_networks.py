@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from shiftlab.agents.encoders import Encoder, init_orthogonal
+from shiftlab.agents.encoders import Encoder, init_orthogonal, with_vectors
 from shiftlab.augment import center_crop
 from shiftlab.settings.schema import Sac
 
@@ -95,17 +95,19 @@ class SacPolicy(nn.Module):
         super().__init__()
         self.encoder, self.actor, self.size = encoder, actor, size
 
-    def _encode(self, observations: Tensor) -> Tensor:
-        return self.encoder(self.encoder.floats(center_crop(observations, self.size)))
+    def _encode(self, observations: Tensor, vectors: Tensor | None) -> Tensor:
+        return with_vectors(self.encoder(self.encoder.floats(center_crop(observations, self.size))), vectors)
 
-    def features(self, observations: Tensor) -> Tensor:
-        return self.actor.projection(self._encode(observations))
+    def features(self, observations: Tensor, vectors: Tensor | None = None) -> Tensor:
+        return self.actor.projection(self._encode(observations, vectors))
 
-    def forward(self, observations: Tensor, generator: torch.Generator | None = None) -> dict[str, Tensor]:
+    def forward(
+        self, observations: Tensor, generator: torch.Generator | None = None, vectors: Tensor | None = None
+    ) -> dict[str, Tensor]:
         """Sampled actions or, with no generator, the mean action."""
         if generator:
-            return {"actions": self.actor.sample(self._encode(observations), generator)[0]}
-        return {"actions": self.actor.mean_action(self.features(observations))}
+            return {"actions": self.actor.sample(self._encode(observations, vectors), generator)[0]}
+        return {"actions": self.actor.mean_action(self.features(observations, vectors))}
 
 
 class SacCritics(nn.Module):
@@ -115,7 +117,7 @@ class SacCritics(nn.Module):
         super().__init__()
         projection = policy.actor.projection
         if not sac.shared_projection:
-            projection = Projection(policy.encoder.width, sac)
+            projection = Projection(projection.linear.in_features, sac)
             init_orthogonal(projection)
         self.critic = Critic(projection, action_size, sac)
         self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)

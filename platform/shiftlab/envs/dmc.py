@@ -8,7 +8,7 @@ from gymnasium.spaces import Box
 
 from shiftlab.envs.dmc_context import choose_context
 from shiftlab.envs.dmc_renderer import Renderer
-from shiftlab.envs.engine import Domain, Engine, Step
+from shiftlab.envs.engine import Domain, Engine, Step, as_vector
 from shiftlab.errors import InputError
 from shiftlab.native import isolate_triton
 from shiftlab.settings.catalog import DMC_EPISODE_FRAMES
@@ -54,6 +54,7 @@ class DmcEngine(Engine):
     def __init__(self, settings: Settings, count: int) -> None:
         isolate_triton()
         choose_context()
+        self.settings = settings
         self.lanes = [_Lane(settings) for _ in range(count)]
         spec = self.lanes[0].action_spec
         # lqr's actuators have no limits, which dm_control writes as ±1e10.
@@ -67,6 +68,10 @@ class DmcEngine(Engine):
         steps = [self.lanes[lane].step(action) for lane, action in zip(which, actions, strict=True)]
         frames, rewards, terminated, truncated = map(np.array, zip(*steps, strict=True))
         return frames, rewards, terminated, truncated
+
+    def vectors(self, which: np.ndarray) -> np.ndarray:
+        entries = [self.lanes[lane].task.get_observation(self.lanes[lane].physics) for lane in which]
+        return np.stack([as_vector(each, self.settings.observation.vector, self.settings.env) for each in entries])
 
     def close(self) -> None:
         while self.lanes:

@@ -1,14 +1,16 @@
 """What every simulator offers, and what a domain asks of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
+from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Space
 
 from shiftlab.envs.scenes import Scene
+from shiftlab.errors import InputError, nearest
 
 Filter = Callable[[np.ndarray], np.ndarray]
 Step = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # frames, rewards, terminated, truncated
@@ -27,6 +29,17 @@ class Domain:
     filters: tuple[Callable[[int], Filter], ...] = ()  # applied to each finished frame
 
 
+def as_vector(entries: Mapping[str, Any], names: Sequence[str], origin: str) -> np.ndarray:
+    for name in names:
+        if name not in entries:
+            hint = nearest(name, entries) if entries else "Its observation is no dict."
+            raise InputError(f"observation.vector: {origin} has no entry {name!r}. {hint}")
+    vector = np.concatenate([np.asarray(entries[name], np.float32).ravel() for name in names])
+    if not np.isfinite(vector).all():
+        raise InputError(f"observation.vector: {origin} gave values that are not finite.")
+    return vector
+
+
 class Engine(ABC):
     """A batch of simulators ("lanes"). `which` lists the lanes that a call is for; none resets by itself."""
 
@@ -40,6 +53,14 @@ class Engine(ABC):
     @abstractmethod
     def step(self, which: np.ndarray, actions: np.ndarray) -> Step:
         """One agent step: each action is repeated, and only the last frame is drawn."""
+
+    def vectors(self, which: np.ndarray) -> np.ndarray:
+        """The entries that `observation.vector` names, side by side, as they are now: float32 (len(which), D)."""
+        raise InputError("observation.vector: this env has nothing but pictures to give.")
+
+    def episode_info(self, lane: int) -> dict[str, float]:
+        """Numbers about the episode that has just ended there, such as `success`."""
+        return {}
 
     def close(self) -> None:
         return

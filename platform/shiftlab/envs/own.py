@@ -27,8 +27,9 @@ class OwnEngine(Engine):
         self.source = settings.looks.source if settings.looks else None
         self.process = EnvProcess(self.name, count, settings.observation.action_repeat)
         self._finalizer = weakref.finalize(self, self.process.close)
+        wanted = settings.observation.vector, settings.eval.info
         try:
-            self.action_space = self.process.call("start", self.source, settings.options)
+            self.action_space = self.process.call("start", self.source, settings.options, wanted)
         except BaseException:
             self.close()
             raise
@@ -41,6 +42,12 @@ class OwnEngine(Engine):
     def step(self, which: np.ndarray, actions: np.ndarray) -> Step:
         frames, rewards, terminated, truncated = self.process.call("step", which.tolist(), actions)
         return frames, np.array(rewards), np.array(terminated), np.array(truncated)
+
+    def vectors(self, which: np.ndarray) -> np.ndarray:
+        return self.process.call("vectors", which.tolist())
+
+    def episode_info(self, lane: int) -> dict[str, float]:
+        return self.process.call("episode_info", lane)
 
     def close(self) -> None:
         _open_engines.discard(self)

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -69,11 +70,33 @@ def class_numbers(origin: str, largest: int) -> InputError:
     )
 
 
+def picture_in(observation: Any, origin: str) -> Any:
+    """The observation itself or, of a dict, its one uint8 picture."""
+    if not isinstance(observation, Mapping):
+        return observation
+    names = [name for name, entry in observation.items() if np.ndim(entry) > 1 and np.asarray(entry).dtype == np.uint8]
+    if len(names) != 1:
+        raise InputError(f"{origin} gave a dict with the uint8 pictures {names}, but there must be exactly one.")
+    return observation[names[0]]
+
+
+def episode_numbers(info: Any, names: Sequence[str], so_far: dict[str, float], origin: str) -> dict[str, float]:
+    """After one more step. An episode is a success if any step was, and other numbers keep their latest value."""
+    if not isinstance(info, Mapping):
+        return so_far
+    numbers = so_far | {name: _number(info[name], f"info[{name!r}] =", origin) for name in names if name in info}
+    for name in ("success", "is_success"):
+        if name in info:
+            succeeded = bool(_number(info[name], f"info[{name!r}] =", origin))
+            numbers["success"] = max(so_far.get("success", 0.0), float(succeeded))
+    return numbers
+
+
 def first_frame(result: Any, env: gymnasium.Env, origin: str) -> np.ndarray:
     """From what `reset` returned."""
     if not isinstance(result, tuple | list) or len(result) != 2:
         raise InputError(f"{origin} returned {_described(result)} from reset, but must return (observation, info).")
-    frame = as_frame(result[0], origin)
+    frame = as_frame(picture_in(result[0], origin), origin)
     space = getattr(env, "observation_space", None)
     if isinstance(space, Box) and space.dtype == np.uint8 and frame.max() <= space.high.max() < 64:
         raise class_numbers(origin, space.high.max())

@@ -3,7 +3,7 @@
 import gc
 import inspect
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -11,11 +11,13 @@ import numpy as np
 from gymnasium.spaces import Space
 
 from shiftlab.envs import own_contract as contract
+from shiftlab.envs.engine import as_vector
 from shiftlab.errors import InputError
 from shiftlab.plugins import with_options
 
 MAX_EPISODE_FRAMES = 100_000  # an env with no time limit would never finish an evaluation
 Look = int | str | None
+Wanted = tuple[Sequence[str], Sequence[str]]  # entries of the observation, and of `info`
 
 
 class _Globals:
@@ -31,12 +33,19 @@ class _Globals:
 
 
 class _Copy:
-    def __init__(self, env: gymnasium.Env, look: Look, origin: str) -> None:
+    def __init__(self, env: gymnasium.Env, look: Look, origin: str, wanted: Wanted) -> None:
+        self.vector_names, self.info_names = wanted
+        self.numbers: dict[str, float] = {}
         self.env, self.look, self.origin = env, look, origin
         self.actions = env.action_space
         self.globals = _Globals(0)
         self.blanks = contract.BlankWatch(origin)
         self.frames = 0
+
+    def _keep_vector(self, observation: Any) -> None:
+        if self.vector_names:
+            entries = observation if isinstance(observation, Mapping) else {}
+            self.vector = as_vector(entries, self.vector_names, self.origin)
 
     def focus(self) -> None:
         """Gymnasium's MuJoCo envs draw in whichever OpenGL context was made last, even if it is another copy's."""
@@ -46,7 +55,10 @@ class _Copy:
 
     def reset(self, seed: int) -> np.ndarray:
         self.frames = 0
-        frame = contract.first_frame(self.env.reset(seed=seed), self.env, self.origin).copy()
+        result = self.env.reset(seed=seed)
+        frame = contract.first_frame(result, self.env, self.origin).copy()
+        self.numbers = {}
+        self._keep_vector(result[0])
         self.blanks.see(frame, first=True)
         return frame
 
@@ -54,13 +66,16 @@ class _Copy:
         """Actions and pictures are copied, because an env may change the one and reuse the other."""
         native, total = contract.native_action(action, self.actions), 0.0
         for _ in range(repeat):
-            picture, reward, terminated, truncated = contract.step_result(self.env.step(native.copy()[()]), self.origin)
+            result = self.env.step(native.copy()[()])
+            observation, reward, terminated, truncated = contract.step_result(result, self.origin)
+            self.numbers = contract.episode_numbers(result[4], self.info_names, self.numbers, self.origin)
             total += reward
             self.frames += 1
             truncated = truncated or self.frames >= MAX_EPISODE_FRAMES
             if terminated or truncated:
                 break
-        frame = contract.as_frame(picture, self.origin).copy()
+        frame = contract.as_frame(contract.picture_in(observation, self.origin), self.origin).copy()
+        self._keep_vector(observation)
         self.blanks.see(frame, last=terminated or truncated)
         return frame, total, terminated, truncated
 
@@ -77,8 +92,9 @@ class Lanes:
         self.globals = self.unseeded = _Globals(None)  # for making envs, which may pick a port or a name at random
         self.actions: Space | None = None
 
-    def start(self, look: Look, options: dict[str, Any]) -> Space:
+    def start(self, look: Look, options: dict[str, Any], wanted: Wanted) -> Space:
         """Returns the space that `step` takes its actions from."""
+        self.wanted = wanted
         self.make = with_options(self.name, options)
         for lane in range(self.count):
             self.lanes[lane] = self._open(look)
@@ -90,7 +106,7 @@ class Lanes:
         self._turn_to(None)
         env = self.make() if look is None else self.make(look=look)
         contract.check_new_env(env, [copy.env for copy in self.copies], self.origin)
-        self.copies.append(_Copy(env, look, self.origin))
+        self.copies.append(_Copy(env, look, self.origin, self.wanted))
         if self.actions is None:
             self.actions = env.action_space
         elif env.action_space != self.actions:
@@ -131,6 +147,16 @@ class Lanes:
             steps.append(self.lanes[lane].step(actions[index, ...], self.repeat))
         frames, rewards, terminated, truncated = zip(*steps, strict=True)
         return self._stacked(list(frames)), rewards, terminated, truncated
+
+    def vectors(self, which: list[int]) -> np.ndarray:
+        return np.stack([self.lanes[lane].vector for lane in which])
+
+    def episode_info(self, lane: int) -> dict[str, float]:
+        numbers = self.lanes[lane].numbers
+        for name in self.lanes[lane].info_names:
+            if name not in numbers:
+                raise InputError(f"eval.info: {self.origin} put no {name!r} into `info` in a whole episode.")
+        return numbers
 
     def _stacked(self, frames: list[np.ndarray]) -> np.ndarray:
         shapes = {frame.shape for frame in frames}

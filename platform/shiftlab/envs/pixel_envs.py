@@ -2,6 +2,7 @@
 
 import pkgutil
 from dataclasses import replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -46,7 +47,7 @@ def benchmark_pictures(settings: Settings, render: Render = "full") -> Settings:
 
 
 class PixelEnvs:
-    """`observations` is updated in place by `reset` and `step`, for the lanes in `which`.
+    """`observations` and `vectors` are updated in place by `reset` and `step`, for the lanes in `which`.
 
     Envs `for_scoring` draw the benchmark's pictures, and then shrink them just as a policy would.
     """
@@ -66,6 +67,7 @@ class PixelEnvs:
         self.engine: Engine = pkgutil.resolve_name(engine)(drawn, count)
         self.action_space, self.replayable = self.engine.action_space, self.engine.replayable
         self.observations = np.zeros((count, *settings.observation_shape), np.uint8)
+        self.vectors = np.zeros((count, settings.traits.vector_size), np.float32)
         self._filters: list[list[Filter]] = [[] for _ in range(count)]
 
     def use(self, domain: str) -> None:
@@ -93,6 +95,8 @@ class PixelEnvs:
         return rewards, terminated, truncated
 
     def _finish(self, which: np.ndarray, frames: np.ndarray) -> np.ndarray:
+        if self.vectors.size:
+            self.vectors[which] = self.engine.vectors(which)
         frames = resize_frames(frames, self.drawn_size)
         if any(self._filters):
             frames = np.stack([self._filtered(lane, frame) for lane, frame in zip(which, frames, strict=True)])
@@ -115,3 +119,17 @@ class PixelEnvs:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def measure_vector(settings: Settings) -> int:
+    """The length of `observation.vector`. A grid's cells mostly agree on all that decides it, and ask only once."""
+    deciding = ("env", "observation", "looks", "procgen", "options")
+    return _measure_vector(Settings(**{name: getattr(settings, name) for name in deciding}))
+
+
+@lru_cache
+def _measure_vector(settings: Settings) -> int:
+    only = np.zeros(1, np.int64)
+    with PixelEnvs(settings) as envs:
+        envs.reset(only, only)
+        return envs.engine.vectors(only).shape[1]

@@ -19,7 +19,7 @@ TRAINING_LEVELS = 200
 class _Worker:
     """Started as a module, not by multiprocessing, so that callers need no `__main__` guard."""
 
-    def __init__(self, look: int | None) -> None:
+    def __init__(self, look: int | str | None) -> None:
         self.connection, theirs = multiprocessing.Pipe()
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "shiftlab.envs.procgen_worker", str(theirs.fileno()), str(look)],
@@ -49,7 +49,7 @@ class ProcgenEngine(Engine):
         assert settings.procgen
         self.action_space = Discrete(15)
         self.settings, self.procgen = settings, settings.procgen
-        self.workers: dict[tuple[int | None, bool], _Worker] = {}
+        self.workers: dict[tuple[int | str | None, bool], _Worker] = {}
         self.worker_of, self.slot_of = np.zeros((2, count), np.int64)
 
     def reset(self, which: np.ndarray, seeds: np.ndarray, domains: Sequence[Domain]) -> np.ndarray:

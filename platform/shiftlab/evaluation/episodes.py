@@ -1,9 +1,10 @@
 """Paired evaluation: a fixed list of episodes, played to their ends in batches."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from shiftlab.agents.hardware import torch_rng
 from shiftlab.envs.pixel_envs import PixelEnvs
@@ -21,38 +22,49 @@ FEATURE_SAMPLES = 100
 class Played:
     returns: list[float]
     opening: np.ndarray  # the first episode's first observations
-    samples: np.ndarray  # observations from across the first batch of episodes
-    clips: Sequence[int] = ()  # the number of the background clip that each episode showed, if any
+    samples: tuple[np.ndarray, np.ndarray]  # observations and vectors from across the first batch of episodes
+    clips: list[int]  # the number of the background clip that each episode showed, if any
+    info: dict[str, list[float]]  # `success` and what `eval.info` names, per episode
 
 
 def evaluation_envs(settings: Settings, episodes: int) -> PixelEnvs:
     return PixelEnvs(settings, "train", min(episodes, _LANES[env_kind(settings.env)]), for_scoring=True)
 
 
-def play(envs: PixelEnvs, act: Callable[[np.ndarray], np.ndarray], seeds: np.ndarray) -> Played:
-    """Every seed's episode is played once and in full, so short episodes count no more than long ones."""
+def play(envs: PixelEnvs, act: Callable[[np.ndarray, np.ndarray], np.ndarray], seeds: np.ndarray) -> Played:
+    """Every seed's episode is played once and in full, so short episodes count no more than long ones.
+
+    `act` takes observations and vectors.
+    """
     lanes = np.arange(len(envs.observations))
     returns = np.zeros(len(seeds))
+    infos: dict[int, dict[str, float]] = {}
     opening: list[np.ndarray] = []
-    samples: list[np.ndarray] = []
+    samples: list[tuple[np.ndarray, np.ndarray]] = []
     for start in range(0, len(seeds), len(lanes)):
         wave = seeds[start : start + len(lanes)]
         which = lanes[: len(wave)]
         # Procgen takes new seeds only when all of its lanes are reset.
         envs.reset(*((which, wave) if envs.replayable else (lanes, np.resize(wave, len(lanes)))))
         while which.size:
-            observations = envs.observations[which]
+            observations, vectors = envs.observations[which], envs.vectors[which]
             if start == 0 and which[0] == 0 and len(opening) < CLIP_STEPS:
                 opening.append(observations[0].copy())
             if start == 0 and len(samples) < 10 * FEATURE_SAMPLES:
-                samples.append(observations[len(samples) % len(which)].copy())
-            rewards, terminated, truncated = envs.step(which, act(observations))
+                row = len(samples) % len(which)
+                samples.append((observations[row].copy(), vectors[row]))
+            rewards, terminated, truncated = envs.step(which, act(observations, vectors))
             returns[start + which] += rewards
-            which = which[~(terminated | truncated)]
+            ended = terminated | truncated
+            infos |= {start + lane: envs.engine.episode_info(lane) for lane in which[ended].tolist()}
+            which = which[~ended]
     shown = [(envs.domain_of(0, seed), int(seed)) for seed in seeds]
     clips = [domain.clip(seed) for domain, seed in shown if domain.clip]
-    spacing = -(-len(samples) // FEATURE_SAMPLES)
-    return Played(returns.tolist(), np.stack(opening), np.stack(samples[::spacing]), clips)
+    # Some envs mention success only when it happens.
+    names = dict.fromkeys(name for info in infos.values() for name in info)
+    info = {name: [infos[episode].get(name, 0.0) for episode in range(len(seeds))] for name in names}
+    pictures, sampled_vectors = zip(*samples[:: -(-len(samples) // FEATURE_SAMPLES)], strict=True)
+    return Played(returns.tolist(), np.stack(opening), (np.stack(pictures), np.stack(sampled_vectors)), clips, info)
 
 
 def play_domains(policy: Policy, domains: Iterable[str], episodes: int) -> Iterator[tuple[str, Played]]:
@@ -64,4 +76,8 @@ def play_domains(policy: Policy, domains: Iterable[str], episodes: int) -> Itera
             envs.use(domain)
             generator = torch_rng(device, settings.seed, "evaluation actions") if settings.ppo else None
             seeds = evaluation_episode_seeds(settings.seed, episodes)
-            yield domain, play(envs, lambda observations, g=generator: policy.act(observations, g), seeds)  # type: ignore[misc]
+            yield domain, play(envs, _acting(policy, generator), seeds)
+
+
+def _acting(policy: Policy, generator: torch.Generator | None) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    return lambda observations, vectors: policy.act(observations, generator, vectors)

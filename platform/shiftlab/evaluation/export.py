@@ -22,15 +22,20 @@ def export_onnx(policy: Policy, file: Path) -> float:
         require_extra(module, "onnx")
     import onnxruntime
 
-    observations = np.random.default_rng(0).integers(256, size=(32, *policy.settings.observation_shape), dtype=np.uint8)
+    rng, settings = np.random.default_rng(0), policy.settings
+    inputs: dict[str, np.ndarray] = {
+        "observations": rng.integers(256, size=(32, *settings.observation_shape), dtype=np.uint8)
+    }
+    if settings.traits.vector_size:
+        inputs["vectors"] = rng.standard_normal((32, settings.traits.vector_size), np.float32)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists every torchvision operator that it lacks
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         program = torch.onnx.export(
             policy.pipeline,
-            (torch.from_numpy(observations[:2]),),
-            input_names=["observations"],
+            tuple(torch.from_numpy(each[:2]) for each in inputs.values()),
+            input_names=list(inputs),
             output_names=["actions"],
-            dynamic_shapes=[{0: torch.export.Dim("batch")}],
+            dynamic_shapes=[{0: torch.export.Dim("batch")}] * len(inputs),
             verbose=False,
         )
     assert program
@@ -41,9 +46,9 @@ def export_onnx(policy: Policy, file: Path) -> float:
     model.metadata_props.add(key="shiftlab", value=json.dumps(about))
     content = model.SerializeToString()
 
-    (exported,) = onnxruntime.InferenceSession(content).run(None, {"observations": observations})
+    (exported,) = onnxruntime.InferenceSession(content).run(None, inputs)
     actions = policy.pipeline.actions
-    difference = float(np.abs(exported - policy.act(observations)).max())
+    difference = float(np.abs(exported - policy.act(inputs["observations"], None, inputs.get("vectors"))).max())
     if difference > TOLERANCE * max(np.subtract(actions.high, actions.low), default=1):
         raise RuntimeError(f"The ONNX model's actions differ from the policy's by {difference:.3g}.")
     Place.of(file).write(content)

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from typing import Any, Self
 
@@ -30,7 +30,14 @@ from shiftlab.settings.schema import Settings, flatten
 
 POLICY_FORMAT = 2  # format 1 lacks `final`, and its settings are migrated as a record's are
 _SHAPING_KEYS = (
-    *("observation.size", "observation.frame_stack", "observation.action_repeat", "sac.convolutions", "sac.pooling"),
+    *(
+        "observation.size",
+        "observation.frame_stack",
+        "observation.action_repeat",
+        "observation.vector",
+        "sac.convolutions",
+        "sac.pooling",
+    ),
     *("sac.pixels", "sac.motion_gain", "sac.projection", "sac.shared_projection", "sac.hidden", "ppo.encoder"),
     *("ppo.stages", "ppo.convolutions", "ppo.stem_layers", "ppo.embedding"),
 )
@@ -47,8 +54,10 @@ class Pipeline(nn.Module):
     def seen(self, observations: Tensor) -> Tensor:
         return observations if self.translator is None else self.translator(observations)
 
-    def forward(self, observations: Tensor, generator: torch.Generator | None = None) -> Tensor:
-        return self.actions.to_env(self.network(self.seen(observations), generator)["actions"])
+    def forward(
+        self, observations: Tensor, vectors: Tensor | None = None, generator: torch.Generator | None = None
+    ) -> Tensor:
+        return self.actions.to_env(self.network(self.seen(observations), generator, vectors)["actions"])
 
 
 class Policy:
@@ -74,18 +83,28 @@ class Policy:
         policy.pipeline.to(next(network.parameters()).device)
         return policy
 
-    def __call__(self, observation: np.ndarray, generator: torch.Generator | None = None) -> Any:
+    def __call__(self, observation: Any, generator: torch.Generator | None = None) -> Any:
         """The mean or most likely action or, given a generator, a sampled one.
 
         `observation` is a stack of frames as `make_env` returns it, a batch of those, or one raw picture. Any size
-        will do. Raw pictures are stacked, so call `reset` when an episode begins.
+        will do. Raw pictures are stacked, so call `reset` when an episode begins. With `observation.vector`, it is
+        a dict of such a `picture` and the `vector`.
         """
+        vectors, size = None, self.settings.traits.vector_size
+        if size:
+            if not isinstance(observation, Mapping) or np.shape(observation.get("vector"))[-1:] != (size,):
+                raise InputError(f"This policy takes a dict of a `picture` and a `vector` of {size} numbers.")
+            observation, vectors = (
+                observation["picture"],
+                np.asarray(observation["vector"], np.float32).reshape(-1, size),
+            )
         observation, shape = np.asarray(observation), self.settings.observation_shape
         is_stack = observation.ndim in (3, 4) and observation.shape[-3] == shape[0] and observation.shape[-1] > 4
         if observation.dtype != np.uint8 or not is_stack:
             observation = self._stacked(observation)
         frames = observation.reshape(-1, 3, *observation.shape[-2:]).transpose(0, 2, 3, 1)
-        actions = self.act(resize_frames(frames, shape[-1]).transpose(0, 3, 1, 2).reshape(-1, *shape), generator)
+        stacks = resize_frames(frames, shape[-1]).transpose(0, 3, 1, 2).reshape(-1, *shape)
+        actions = self.act(stacks, generator, vectors)
         return actions if observation.ndim == 4 else actions[0]
 
     def _stacked(self, picture: np.ndarray) -> np.ndarray:
@@ -101,14 +120,20 @@ class Policy:
     def _tensor(self, observations: np.ndarray) -> Tensor:
         return torch.tensor(np.ascontiguousarray(observations), device=next(self.pipeline.parameters()).device)
 
-    @torch.inference_mode()
-    def act(self, observations: np.ndarray, generator: torch.Generator | None = None) -> np.ndarray:
-        return self.pipeline(self._tensor(observations), generator).cpu().numpy()
+    def _vectors(self, vectors: np.ndarray | None) -> Tensor | None:
+        return self._tensor(vectors) if vectors is not None and vectors.size else None
 
     @torch.inference_mode()
-    def features(self, observations: np.ndarray) -> np.ndarray:
+    def act(
+        self, observations: np.ndarray, generator: torch.Generator | None = None, vectors: np.ndarray | None = None
+    ) -> np.ndarray:
+        return self.pipeline(self._tensor(observations), self._vectors(vectors), generator).cpu().numpy()
+
+    @torch.inference_mode()
+    def features(self, observations: np.ndarray, vectors: np.ndarray | None = None) -> np.ndarray:
         """What the action is computed from."""
-        return self.pipeline.network.features(self.pipeline.seen(self._tensor(observations))).cpu().numpy()
+        seen = self.pipeline.seen(self._tensor(observations))
+        return self.pipeline.network.features(seen, self._vectors(vectors)).cpu().numpy()
 
     def make_env(self, domain: str = "train", seed: int = 0) -> PixelEnv:
         """This policy's task as it is scored, with the picture size and action repeat that it was trained with."""

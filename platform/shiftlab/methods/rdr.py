@@ -1,5 +1,7 @@
 """PPO that pulls the features of unpaired source and target pictures together. It is the WAPPO paper's baseline."""
 
+from typing import ClassVar
+
 import torch
 from torch import Tensor
 
@@ -17,7 +19,7 @@ class RDR(PpoMethod):
     source = "Roy and Konidaris (2021), https://arxiv.org/abs/2006.03465"
     needs = (TARGET_PICTURES,)
     sections = ("alignment",)
-    ignores = ("alignment.critic_", "alignment.estimator")
+    ignores: ClassVar[tuple[str, ...]] = ("alignment.critic_", "alignment.estimator")
 
     @property
     def alignment(self) -> Alignment:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from shiftlab.agents.actions import Actions
 from shiftlab.agents.averaging import Follower, averaging_rate
-from shiftlab.agents.encoders import to_float
+from shiftlab.agents.encoders import to_float, with_vectors
 from shiftlab.agents.hardware import seeded_init, torch_rng
 from shiftlab.agents.method import Metrics, Stage
 from shiftlab.agents.optimizer import Optimizer
@@ -84,19 +84,21 @@ class Student(Stage):
         method, network = self.method, self.network
         agent, seed, count = method.agent, method.settings.seed, method.sac.batch_size
         batch = agent.replay.sample(count, 1, 0.0, numpy_rng(seed, "student replay", self.updates))
-        with torch.no_grad():
-            wanted = self.teacher.features(batch.observations)
 
         # A third stays clean, so that the student is as precise as its teacher where nothing distracts.
         clean, hard = to_float(batch.observations).tensor_split([count // 3])
         hard = method.strong_view(hard, agent.pictures.overlay, torch_rng(agent.device, seed, "student", self.updates))
+        samples = torch.arange(count, device=agent.device)  # whose label each view takes
         mask = method.mask_drawer(hard, self.updates)()
         if mask:
             hard = mask(hard)
             if mask.label_source is not None:
-                wanted = torch.cat([wanted[: len(clean)], wanted[len(clean) :][mask.label_source]])
+                samples[len(clean) :] = len(clean) + mask.label_source
 
-        projected = network.actor.projection(network.encoder(torch.cat([clean, hard]).to(network.encoder.dtype)))
+        with torch.no_grad():
+            wanted = self.teacher.features(batch.observations, batch.vectors)[samples]
+        features = network.encoder(torch.cat([clean, hard]).to(network.encoder.dtype))
+        projected = network.actor.projection(with_vectors(features, batch.labelled_by(samples).vectors))
         loss = imitation_loss(projected, wanted, network.actor.mean_action)
         self.optimizer.minimize(loss)
         self.average.step(averaging_rate(method.settings.policy_averaging, self.updates + 1))

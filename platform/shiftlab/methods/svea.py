@@ -4,7 +4,7 @@ import torch
 
 from shiftlab.agents.encoders import to_float
 from shiftlab.agents.replay import Batch
-from shiftlab.agents.sac_method import Masks, Views, label_sources
+from shiftlab.agents.sac_method import Masks, Views
 from shiftlab.methods.drq import DrQ
 
 
@@ -30,4 +30,5 @@ class SVEA(DrQ):
         strong = self.strong_view(to_float(now[: self.strong_count]), self.agent.pictures.overlay, generator)
         strong = strong.to(encoder.dtype)
         weak = batch._replace(observations=encoder.floats(now), next_observations=encoder.floats(later))
-        return Views(weak, mask(strong) if mask else strong, label_sources(mask, self.strong_count))
+        labels = slice(self.strong_count) if mask is None or mask.label_source is None else mask.label_source
+        return Views(weak, mask(strong) if mask else strong, labels)

@@ -50,6 +50,7 @@ _EPISODE_CALLBACKS = (
 class SettingsConfig(AlgorithmConfig):
     seed: int | None
     algorithm: str | None
+    evaluation_duration: int | None
 
     def __init__(self, algo_class: type | None = None) -> None:
         super().__init__(algo_class=algo_class)

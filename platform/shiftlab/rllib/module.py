@@ -25,9 +25,10 @@ class PixelModule(TorchRLModule, InferenceOnlyAPI):
         return ["critics"]
 
     def _forward(self, batch: dict[str, Any], generator: torch.Generator | None = None, **_: Any) -> dict[str, Any]:
-        return {Columns.ACTIONS: self.actions.to_env(self.policy(batch[Columns.OBS], generator)["actions"])}
+        seen = batch[Columns.OBS]
+        pictures, vectors = (seen["picture"], seen["vector"]) if isinstance(seen, dict) else (seen, None)
+        return {Columns.ACTIONS: self.actions.to_env(self.policy(pictures, generator, vectors)["actions"])}
 
     def _forward_exploration(self, batch: dict[str, Any], **_: Any) -> dict[str, Any]:
-        return self._forward(
-            batch, torch.Generator(batch[Columns.OBS].device).manual_seed(int(torch.randint(2**62, ())))
-        )
+        device = next(self.policy.parameters()).device
+        return self._forward(batch, torch.Generator(device).manual_seed(int(torch.randint(2**62, ()))))

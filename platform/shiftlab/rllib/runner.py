@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import gymnasium
 import numpy as np
 import torch
 from ray.rllib.core import COMPONENT_RL_MODULE, DEFAULT_MODULE_ID
@@ -12,6 +11,7 @@ from ray.rllib.utils.checkpoints import Checkpointable
 
 from shiftlab.agents.loop import collect_with
 from shiftlab.agents.rollouts import Collector, Segment
+from shiftlab.envs.gymnasium_env import observation_space
 from shiftlab.envs.pixel_envs import PixelEnvs
 
 
@@ -33,7 +33,7 @@ class PixelRunner(EnvRunner, Checkpointable):
 
     def get_spaces(self) -> dict[str, Any]:
         assert self.envs
-        spaces = gymnasium.spaces.Box(0, 255, self.settings.observation_shape, np.uint8), self.envs.action_space
+        spaces = observation_space(self.settings), self.envs.action_space
         return {INPUT_ENV_SPACES: spaces, DEFAULT_MODULE_ID: spaces}
 
     def sample(

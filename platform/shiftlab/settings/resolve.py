@@ -1,5 +1,6 @@
 """From a preset and the keys that a user gave to one trial's checked settings."""
 
+import pkgutil
 from dataclasses import MISSING, asdict, fields, replace
 from pathlib import Path
 from typing import Any
@@ -56,6 +57,9 @@ def resolve(given: dict[str, Any], folder: Path | None = None, method: type[Decl
         for _, value in points:
             validated(asdict(settings.with_value(key, value)))
     check_consistency(settings, given)
+    if settings.observation.vector:  # only the simulator knows how long it is
+        size = pkgutil.resolve_name("shiftlab.envs.pixel_envs:measure_vector")(settings)
+        settings = replace(settings, traits=replace(settings.traits, vector_size=size))
     return settings
 
 

@@ -48,7 +48,7 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Traits:
-    """What the method declared. Records keep it, so that reading them never imports a method."""
+    """What the method and the env declared. Records keep it, so that reading them never imports a plug-in."""
 
     weak: WeakView = "none"
     strong: bool = False
@@ -57,6 +57,7 @@ class Traits:
     ignores: tuple[str, ...] = ()
     paper: dict[str, Any] = _mapping()  # its own values under the paper preset
     test_options: tuple[str, ...] = ()  # those options that only test domains read
+    vector_size: int = 0  # of `observation.vector`
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class Observation:
     action_repeat: int = setting(4, "Frames for which each action is held.", ge=1, le=100)
     render: Render = setting("full", "dm_control's pictures in training. Scores are always taken on `full` ones.")
     camera: int = setting(0, "dm_control: the number of the camera. Quadruped's default is 2.", ge=0)
+    vector: tuple[str, ...] = setting((), "Entries of the env's own observation to give the agent beside the picture.")
 
 
 @dataclass(frozen=True)
@@ -207,6 +209,7 @@ class Evaluation:
     domains: tuple[str, ...] = setting((), "Test domains. `train` is always scored too.", max_length=200)
     validation: str | None = setting(None, "A further domain, on which a grid's best cell is chosen.")
     episodes: int = setting(30, "Per domain, at the end of training.", ge=1, le=100_000)
+    info: tuple[str, ...] = setting((), "Numbers in your env's `info` to record per episode, beside `success`.")
     every: int | None = setting(None, "Frames between evaluations in training; by default a quarter.", ge=1)
     curve_episodes: int = setting(10, "Per domain, at those evaluations (at most `episodes`); 0 skips them.", ge=0)
 
@@ -310,7 +313,8 @@ class Settings:
     def privileges(self) -> tuple[str, ...]:
         """What it had beyond pixels and rewards, apart from target pictures, which have a mark of their own."""
         started = ("a saved policy to start from",) if self.init_from else ()
-        return (*(need for need in self.traits.needs if need != TARGET_PICTURES), *started)
+        vector = (f"the env's {', '.join(self.observation.vector)}",) if self.observation.vector else ()
+        return (*(need for need in self.traits.needs if need != TARGET_PICTURES), *started, *vector)
 
     @property
     def scored_domains(self) -> tuple[str, ...]:
