@@ -11,7 +11,7 @@ import sys
 import numpy as np
 
 from shiftlab.envs.procgen_worker import Games
-from shiftlab.settings.catalog import PROCGEN_RANGES
+from shiftlab.suites.procgen import RETURN_RANGES
 
 STEPS, LEVEL = 1000, 17
 REFERENCE = f"""
@@ -37,7 +37,7 @@ def ours(game: str, difficulty: str) -> list[np.ndarray]:
 
 def main(python: str) -> None:
     failed = False
-    for game in PROCGEN_RANGES:
+    for game in RETURN_RANGES:
         for difficulty in ("easy", "hard"):
             recorded = subprocess.run([python, "-c", REFERENCE, game, difficulty], capture_output=True, check=True)
             frames, rewards, ended = np.load(io.BytesIO(recorded.stdout)).values()

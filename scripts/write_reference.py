@@ -8,6 +8,7 @@ from shiftlab.settings.declaration import METHODS, find_method
 from shiftlab.settings.departures import shown
 from shiftlab.settings.presets import preset_values
 from shiftlab.settings.schema import Settings
+from shiftlab.settings.suite import suite_of, task_of
 from shiftlab.settings.typed_input import FIELDS, SECTIONS
 
 ROOT = Path(__file__).parents[1]
@@ -39,7 +40,7 @@ def defaults(key: str, preset: str) -> str:
     values = []
     for env, algorithm in families:
         method = find_method("secant" if section == "student" else algorithm)
-        filled = preset_values(preset, env, method.family, {}) | method.presets.get(preset, {})
+        filled = preset_values(preset, method.family, suite_of(env), task_of(env), {}) | method.presets.get(preset, {})
         values.append(filled.get(key, FIELDS[key].default))
     return " / ".join(dict.fromkeys(map(shown, values)))
 

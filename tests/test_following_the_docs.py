@@ -15,6 +15,7 @@ from support.manual import ROOT, blocks_of
 
 SHORT = ["frames=400", "warmup_steps=40", "sac.updates_per_step=0.1", "eval.episodes=1", "eval.curve_episodes=0"]
 PAGES = ["specs", "domains", "plugins", "guides/new-augmentation", "guides/own-env", "guides/extend-a-sweep"]
+PAGES += ["guides/new-method", "guides/new-suite"]
 TESTED_WITH_STAND_INS = r"shiftlab data [-\w]|Tuner"  # in tests/envs and tests/rllib
 
 

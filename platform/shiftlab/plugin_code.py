@@ -22,6 +22,7 @@ Statement = tuple[str, ast.stmt]  # with its module
 
 def describe_code(name: str) -> str:
     """Covers the function and whatever it uses in the user's own files. Comments and layout do not count."""
+    name = name.partition("/")[0]  # a suite's tasks share its code
     load_plugin(name)
     module, _, function = name.partition(":")
     sources = _Sources(module.partition(".")[0])

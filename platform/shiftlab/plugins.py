@@ -19,10 +19,13 @@ _FOLDERS = "SHIFTLAB_PLUGIN_PATH"
 
 def is_plugin(name: str) -> bool:
     """`look:night` and `video:clip.mp4` are domains, and name no module."""
-    return re.fullmatch(r"(?!look:|video:)[^\W\d][\w.]*:[^\W\d][\w.]*", name) is not None
+    return re.fullmatch(r"(?!look:|video:)[^\W\d][\w.]*:[^\W\d][\w.]*(/[\w.-]+)?", name) is not None
 
 
 def load_plugin(name: str) -> Callable[..., Any]:
+    if "/" in name:  # module:Suite/task
+        suite, _, task = name.partition("/")
+        return partial(load_plugin(suite)().make, task)
     # Last on the path, so that a user's random.py shadows nothing.
     sys.path += [folder for folder in os.environ.get(_FOLDERS, "").split(os.pathsep) if folder not in ("", *sys.path)]
     try:

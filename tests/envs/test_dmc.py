@@ -11,12 +11,14 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import shiftlab
-from shiftlab.envs import dmc_context, scenes
-from shiftlab.envs.backgrounds import is_key_green
+from shiftlab.envs import dmc_context
+from shiftlab.envs.compositing import is_key_green
 from shiftlab.envs.pixel_envs import PixelEnvs
-from shiftlab.settings.catalog import DMC_ENVS
+from shiftlab.shifts.colors import fitted_colors
+from shiftlab.suites.dmc import DmControl
 from support.training import settings_of
 
+DMC_ENVS = [f"dmc/{task}" for task in DmControl.tasks]
 SHIFTS = [
     *("color_easy", "color_hard", "synthetic_easy", "synthetic_hard", "look:3", "camera_roll", "camera_aim:1"),
     *("lighting:1", "noise", "blur", "pixelate", "contrast", "own_domain:smudge"),
@@ -109,7 +111,7 @@ def test_it_is_a_gymnasium_env_whose_episodes_are_cut_off_at_1000_frames():
 
 
 def test_colours_follow_the_fitted_distribution():
-    drawn = [scenes.fitted_colors(0.1, np.random.default_rng(seed)) for seed in range(1500)]
+    drawn = [fitted_colors(0.1, np.random.default_rng(seed)) for seed in range(1500)]
     bodies = np.array([scene.body for scene in drawn])
     np.testing.assert_allclose([bodies.mean(0), bodies.std(0)], [[0.7, 0.5, 0.3], [0.1] * 3], atol=0.01)
     np.testing.assert_allclose(np.subtract(drawn[0].floor_squares, drawn[0].floor), 0.1)

@@ -11,12 +11,13 @@ from shiftlab.agents.actions import Actions
 from shiftlab.envs import dmc_context
 from shiftlab.envs.domains import describe_domain, open_domains
 from shiftlab.envs.pixel_envs import PixelEnvs, resize_frames
-from shiftlab.envs.playlist import Playlist
 from shiftlab.errors import InputError
 from shiftlab.evaluation.episodes import evaluation_envs
 from shiftlab.evaluation.policy import Policy
+from shiftlab.media.playlist import Playlist
 from shiftlab.seeding import evaluation_episode_seeds
 from shiftlab.settings.catalog import canonical_domain
+from shiftlab.suites.dmc import DmControl
 from support.training import settings_of
 
 ONE = np.array([0])
@@ -76,7 +77,7 @@ def test_a_shift_applies_to_the_look_that_was_trained_in(env, trained_in):
 
 def test_a_shift_replaces_the_training_shift_of_its_own_kind_and_plain_names_the_base():
     def body(trained_in, name):
-        return open_domains(settings_of(train_domain=trained_in), name)[0][0].scene(5).body
+        return next(open_domains(settings_of(train_domain=trained_in), name)[0][0].scenes(5)).body
 
     assert body("color_easy", "color_hard") == body("plain", "color_hard") != body("look:1", "color_hard")
     assert body("look:1", "plain+noise:0.5") == body("plain", "train") != body("look:1", "noise:0.5")
@@ -86,7 +87,9 @@ def test_validation_and_test_draws_are_independent():
     def domain(name):
         return open_domains(settings_of(), name)[0][0]
 
-    easy, hard = ([domain(name).scene(seed).body[1] for seed in range(300)] for name in ("color_easy", "color_hard"))
+    easy, hard = (
+        [next(domain(name).scenes(seed)).body[1] for seed in range(300)] for name in ("color_easy", "color_hard")
+    )
     assert abs(np.corrcoef(easy, hard)[0, 1]) < 0.15
     clouds = [next(domain(name).backgrounds(0, 32)).astype(int) for name in ("synthetic_easy", "synthetic_hard")]
     assert np.abs(clouds[0] - clouds[1]).mean() > 10
@@ -115,13 +118,13 @@ def test_a_validation_domain_that_is_a_test_domain_is_refused(given):
     ],
 )
 def test_shifts_join_in_any_order(typed, name):
-    assert canonical_domain(typed, "dmc/walker-walk", "") == name
+    assert canonical_domain(typed, "dmc/walker-walk", DmControl(), "") == name
 
 
 def test_joined_shifts_all_show():
     with PixelEnvs(settings_of(env="dmc/walker-walk")) as envs:
         names = ["color_hard+synthetic_easy+camera_roll:1"]
-        scene = open_domains(envs.settings, names[0])[0][0].scene(1)
+        scene = next(open_domains(envs.settings, names[0])[0][0].scenes(1))
         assert scene.roll and scene.screen and scene.body != type(scene).body
         assert np.abs(first_frames(envs, names[0]) - first_frames(envs, "train")).mean() > 20
 

@@ -6,10 +6,10 @@ import pytest
 import torch
 
 from shiftlab.agents.actions import Actions
-from shiftlab.envs.engine import Domain
 from shiftlab.envs.own import OwnEngine
 from shiftlab.envs.own_contract import BlankWatch
 from shiftlab.errors import InputError
+from shiftlab.shifts import Domain
 from shiftlab.sweep.preflight import check_trials
 from support.training import settings_of
 

@@ -3,7 +3,7 @@ import pytest
 
 from shiftlab.agents.rollouts import Collector
 from shiftlab.envs.pixel_envs import PixelEnvs
-from shiftlab.settings.catalog import PROCGEN_RANGES
+from shiftlab.suites.procgen import RETURN_RANGES
 from support.training import settings_of
 
 
@@ -20,7 +20,7 @@ def two_looks():
         yield source, target
 
 
-@pytest.mark.parametrize("game", PROCGEN_RANGES)
+@pytest.mark.parametrize("game", RETURN_RANGES)
 def test_two_looks_in_one_process_differ_in_pixels_only(two_looks, game):
     settings = settings_of(env=f"procgen/{game}", procgen={"difficulty": ["easy", "hard"][len(game) % 2]})
     for envs in two_looks:

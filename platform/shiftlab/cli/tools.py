@@ -51,12 +51,14 @@ def _plan_to_look_at(source: str, overrides: list[str] | None, domains: list[str
     import json
 
     from shiftlab.plugins import is_plugin, look_in
+    from shiftlab.settings.suite import SUITES, suite_of
     from shiftlab.sweep.grid import expand
     from shiftlab.sweep.spec import spec_from
 
     overrides = [*(overrides or []), *([f"eval.domains={json.dumps(domains)}"] if domains else [])]
-    if not Path(source).is_file() and (source.startswith(("dmc/", "procgen/", "visual-cartpole")) or is_plugin(source)):
-        default = {"eval.domains": ["color_easy", "color_hard", "synthetic_hard"]} if source.startswith("dmc/") else {}
+    if not Path(source).is_file() and (source.partition("/")[0] in SUITES or is_plugin(source)):
+        shown = suite_of(source).preview_domains
+        default = {"eval.domains": list(shown)} if shown else {}
         plan = expand(spec_from({"env": source, **default}, Path.cwd() / "preview", overrides))
     else:
         plan = read_plan(source, overrides)
@@ -74,8 +76,8 @@ def data(
     from rich import progress
 
     from shiftlab.cli.terminal import console
-    from shiftlab.envs.fetching import obtain
-    from shiftlab.envs.official import DATA_SETS
+    from shiftlab.media.fetching import obtain
+    from shiftlab.media.official import DATA_SETS
 
     columns = (
         progress.TextColumn("{task.description}", markup=False),

@@ -6,10 +6,11 @@ from functools import lru_cache
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from shiftlab.envs.engine import Domain, Engine, Step
+from shiftlab.envs.engine import Engine, Step
 from shiftlab.seeding import numpy_rng
-from shiftlab.settings.catalog import CARTPOLE_EPISODE_FRAMES
 from shiftlab.settings.schema import Settings
+from shiftlab.shifts import Domain
+from shiftlab.suites.visual_cartpole import EPISODE_FRAMES
 
 GRAVITY, CART_MASS, POLE_MASS, HALF_LENGTH, FORCE, TIME_STEP = 9.8, 1.0, 0.1, 5.0, 10.0, 0.02
 MAX_POSITION, MAX_ANGLE = 2.4, np.radians(12)
@@ -74,9 +75,9 @@ class CartpoleEngine(Engine):
         states, before = self.states[which], self.frames[which]
         frames, fallen = before.copy(), np.zeros(len(which), bool)
         for _ in range(self.repeat):
-            running = ~fallen & (frames < CARTPOLE_EPISODE_FRAMES)
+            running = ~fallen & (frames < EPISODE_FRAMES)
             states = np.where(running[:, None], advance(states, actions), states)
             frames += running
             fallen = (abs(states[:, 0]) > MAX_POSITION) | (abs(states[:, 2]) > MAX_ANGLE)
         self.states[which], self.frames[which] = states, frames
-        return draw(states, self.colors[which]), (frames - before) * 1.0, fallen, frames == CARTPOLE_EPISODE_FRAMES
+        return draw(states, self.colors[which]), (frames - before) * 1.0, fallen, frames == EPISODE_FRAMES

@@ -8,14 +8,17 @@ from gymnasium.spaces import Box
 
 from shiftlab.envs.dmc_context import choose_context
 from shiftlab.envs.dmc_renderer import Renderer
-from shiftlab.envs.engine import Domain, Engine, Step, as_vector
+from shiftlab.envs.engine import Engine, Step, as_vector
 from shiftlab.errors import InputError
 from shiftlab.native import isolate_triton
-from shiftlab.settings.catalog import DMC_EPISODE_FRAMES
 from shiftlab.settings.schema import Settings
+from shiftlab.shifts import Domain
+from shiftlab.suites.dmc import EPISODE_FRAMES
 
 
 class _Lane:
+    draws = True
+
     def __init__(self, settings: Settings) -> None:
         # A fixed seed, because lqr draws its model when it loads.
         env = suite.load(*settings.env.removeprefix("dmc/").split("-"), task_kwargs={"random": 0})
@@ -32,14 +35,20 @@ class _Lane:
         with self.physics.reset_context():
             self.task.initialize_episode(self.physics)
         self.frames = 0
-        self.renderer.show(domain.scene(seed))
+        self.scenes = domain.scenes(seed)
         self.backgrounds = domain.backgrounds(seed, self.renderer.size)
+        return self._picture()
+
+    def _picture(self) -> np.ndarray:
+        if not self.draws:
+            return np.zeros((self.renderer.size, self.renderer.size, 3), np.uint8)
+        self.renderer.show(next(self.scenes))
         return self.renderer.draw(next(self.backgrounds))
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool]:
         """dm_control's own step, less the state observations, which nobody reads."""
         reward, terminated = 0.0, False
-        for _ in range(min(self.repeat, DMC_EPISODE_FRAMES - self.frames)):
+        for _ in range(min(self.repeat, EPISODE_FRAMES - self.frames)):
             self.task.before_step(action, self.physics)
             self.physics.step(self.substeps)
             self.task.after_step(self.physics)
@@ -47,7 +56,7 @@ class _Lane:
             self.frames += 1
             if terminated := self.task.get_termination(self.physics) is not None:
                 break
-        return self.renderer.draw(next(self.backgrounds)), reward, terminated, self.frames == DMC_EPISODE_FRAMES
+        return self._picture(), reward, terminated, self.frames == EPISODE_FRAMES
 
 
 class DmcEngine(Engine):
@@ -68,6 +77,10 @@ class DmcEngine(Engine):
         steps = [self.lanes[lane].step(action) for lane, action in zip(which, actions, strict=True)]
         frames, rewards, terminated, truncated = map(np.array, zip(*steps, strict=True))
         return frames, rewards, terminated, truncated
+
+    def stop_drawing(self) -> None:
+        for lane in self.lanes:
+            lane.draws = False
 
     def vectors(self, which: np.ndarray) -> np.ndarray:
         entries = [self.lanes[lane].task.get_observation(self.lanes[lane].physics) for lane in which]

@@ -6,9 +6,9 @@ import mujoco
 import numpy as np
 from PIL import Image
 
-from shiftlab.envs.backgrounds import KEY_GREEN, WHITE, green_screen, matte
-from shiftlab.envs.scenes import Color, Scene
+from shiftlab.envs.compositing import KEY_GREEN, WHITE, green_screen, matte
 from shiftlab.settings.schema import Render
+from shiftlab.shifts.scene import Color, Scene
 
 _PLAIN = Scene()
 _TEXTURE, _MATERIAL = mujoco.mjtObj.mjOBJ_TEXTURE, mujoco.mjtObj.mjOBJ_MATERIAL
@@ -36,6 +36,8 @@ class Renderer:
         self._originals: dict[str, np.ndarray] = {}
 
     def show(self, scene: Scene) -> None:
+        if scene == self._scene:
+            return
         before, self._scene = self._scene, scene
         if (body := mujoco.mj_name2id(self.model, _MATERIAL, "self")) >= 0:
             self.model.mat_rgba[body, :3] = scene.body

@@ -1,32 +1,16 @@
-"""What every simulator offers, and what a domain asks of it."""
+"""What every simulator offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import repeat
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Space
 
-from shiftlab.envs.scenes import Scene
 from shiftlab.errors import InputError, nearest
+from shiftlab.shifts import Domain
 
-Filter = Callable[[np.ndarray], np.ndarray]
 Step = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # frames, rewards, terminated, truncated
-
-
-@dataclass(frozen=True)
-class Domain:
-    """One look. Its functions are called with each episode's seed."""
-
-    name: str
-    look: int | str | None = None
-    all_levels: bool = False
-    scene: Callable[[int], Scene] = lambda seed: Scene()
-    backgrounds: Callable[[int, int], Iterator[np.ndarray | None]] = lambda seed, size: repeat(None)  # for its screen
-    clip: Callable[[int], int] | None = None  # the number of the clip that those come from
-    filters: tuple[Callable[[int], Filter], ...] = ()  # applied to each finished frame
 
 
 def as_vector(entries: Mapping[str, Any], names: Sequence[str], origin: str) -> np.ndarray:
@@ -53,6 +37,10 @@ class Engine(ABC):
     @abstractmethod
     def step(self, which: np.ndarray, actions: np.ndarray) -> Step:
         """One agent step: each action is repeated, and only the last frame is drawn."""
+
+    def stop_drawing(self) -> None:
+        """Nobody will look at the frames from now on, so an engine for which they are costly may leave them blank."""
+        return
 
     def vectors(self, which: np.ndarray) -> np.ndarray:
         """The entries that `observation.vector` names, side by side, as they are now: float32 (len(which), D)."""

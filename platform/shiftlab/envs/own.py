@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shiftlab.envs.engine import Domain, Engine, Step
+from shiftlab.envs.engine import Engine, Step
 from shiftlab.envs.own_process import EnvProcess
 from shiftlab.errors import InputError
 from shiftlab.plugin_code import describe_code
 from shiftlab.settings.schema import Settings
+from shiftlab.shifts import Domain
 
 _open_engines: "weakref.WeakSet[OwnEngine]" = weakref.WeakSet()
 

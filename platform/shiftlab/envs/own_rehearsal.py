@@ -8,10 +8,10 @@ from itertools import pairwise
 import numpy as np
 
 from shiftlab.envs import own_contract as contract
-from shiftlab.envs.engine import Domain
 from shiftlab.envs.own import OwnEngine
 from shiftlab.errors import InputError
 from shiftlab.settings.schema import Settings
+from shiftlab.shifts import Domain
 
 STEPS = 12
 _RENDERING_NOISE = 8  # of 255: a graphics card need not draw one scene to the same bytes twice

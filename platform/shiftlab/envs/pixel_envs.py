@@ -1,7 +1,6 @@
 """A batch of envs in a domain, seen as stacks of frames."""
 
 import pkgutil
-from dataclasses import replace
 from functools import lru_cache
 from typing import Self
 
@@ -9,18 +8,12 @@ import numpy as np
 from PIL import Image
 
 from shiftlab.envs.domains import open_domains
-from shiftlab.envs.engine import Domain, Engine, Filter
+from shiftlab.envs.engine import Engine
 from shiftlab.errors import require_extra
 from shiftlab.seeding import derive_seed
-from shiftlab.settings.catalog import BENCHMARK_CROP_SIDE, BENCHMARK_SIDE, env_kind
-from shiftlab.settings.schema import Render, Settings
-
-_ENGINES = {
-    "dmc": ("shiftlab.envs.dmc:DmcEngine", "dm_control"),
-    "procgen": ("shiftlab.envs.procgen:ProcgenEngine", "envpool"),
-    "visual-cartpole": ("shiftlab.envs.cartpole:CartpoleEngine", None),
-    "own": ("shiftlab.envs.own:OwnEngine", None),
-}
+from shiftlab.settings.schema import Settings
+from shiftlab.settings.suite import load_suite
+from shiftlab.shifts import Domain, Filter
 
 
 def resize_frames(frames: np.ndarray, size: int) -> np.ndarray:
@@ -37,15 +30,6 @@ def resize_frames(frames: np.ndarray, size: int) -> np.ndarray:
     return np.asarray(narrow.resize((size, count * size), Image.Resampling.BOX)).reshape(count, size, size, -1)[..., :3]
 
 
-def benchmark_pictures(settings: Settings, render: Render = "full") -> Settings:
-    """Settings under which dm_control draws the Generalization Benchmark's pictures, whatever the agent's size."""
-    if env_kind(settings.env) != "dmc":
-        return settings
-    crops = (settings.observation.size, settings.render_size) == (BENCHMARK_SIDE, BENCHMARK_CROP_SIDE)
-    observation = replace(settings.observation, size=BENCHMARK_CROP_SIDE if crops else BENCHMARK_SIDE, render=render)
-    return replace(settings, observation=observation, sac=None)
-
-
 class PixelEnvs:
     """`observations` and `vectors` are updated in place by `reset` and `step`, for the lanes in `which`.
 
@@ -54,17 +38,17 @@ class PixelEnvs:
 
     def __init__(self, settings: Settings, domain: str = "train", count: int = 1, for_scoring: bool = False) -> None:
         self.settings = drawn = settings
+        suite = load_suite(settings.env)
         self.use(domain)
         if for_scoring:
-            drawn = benchmark_pictures(settings)
+            drawn = suite.benchmark_pictures(settings, "full")
         elif settings.observation.render == "coarse" or any(each.filters for row in self.domains for each in row):
             # Noise and blocks are counted in pixels, so they too must be put on at the size at which they are scored.
-            drawn = benchmark_pictures(settings, settings.observation.render)
+            drawn = suite.benchmark_pictures(settings, settings.observation.render)
         self.drawn_size = drawn.render_size
-        engine, module = _ENGINES[env_kind(settings.env)]
-        if module:
-            require_extra(module, env_kind(settings.env))
-        self.engine: Engine = pkgutil.resolve_name(engine)(drawn, count)
+        if suite.requires:
+            require_extra(*suite.requires)
+        self.engine: Engine = pkgutil.resolve_name(suite.engine)(drawn, count)
         self.action_space, self.replayable = self.engine.action_space, self.engine.replayable
         self.observations = np.zeros((count, *settings.observation_shape), np.uint8)
         self.vectors = np.zeros((count, settings.traits.vector_size), np.float32)

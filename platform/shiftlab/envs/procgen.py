@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from shiftlab.envs.engine import Domain, Engine, Step
+from shiftlab.envs.engine import Engine, Step
 from shiftlab.settings.schema import Settings
+from shiftlab.shifts import Domain
 
 TRAINING_LEVELS = 200
 

@@ -10,10 +10,9 @@ from shiftlab.agents.hardware import torch_rng
 from shiftlab.envs.pixel_envs import PixelEnvs
 from shiftlab.evaluation.policy import Policy
 from shiftlab.seeding import evaluation_episode_seeds
-from shiftlab.settings.catalog import env_kind
 from shiftlab.settings.schema import Settings
+from shiftlab.settings.suite import load_suite
 
-_LANES = {"dmc": 5, "procgen": 64, "visual-cartpole": 64, "own": 8}  # a dm_control lane holds a renderer
 CLIP_STEPS = 125
 FEATURE_SAMPLES = 100
 
@@ -28,7 +27,7 @@ class Played:
 
 
 def evaluation_envs(settings: Settings, episodes: int) -> PixelEnvs:
-    return PixelEnvs(settings, "train", min(episodes, _LANES[env_kind(settings.env)]), for_scoring=True)
+    return PixelEnvs(settings, "train", min(episodes, load_suite(settings.env).scoring_lanes), for_scoring=True)
 
 
 def play(envs: PixelEnvs, act: Callable[[np.ndarray, np.ndarray], np.ndarray], seeds: np.ndarray) -> Played:

@@ -6,18 +6,17 @@ from pathlib import Path
 import numpy as np
 
 from shiftlab.agents.rollouts import Act, Collector
-from shiftlab.envs.domains import describe_domain, describe_files
-from shiftlab.envs.media import list_media, sample_pictures
-from shiftlab.envs.official import DATA_SETS
+from shiftlab.envs.domains import describe_domain
 from shiftlab.envs.pixel_envs import PixelEnvs
 from shiftlab.evaluation.policy_files import read_policy
+from shiftlab.media.files import describe_files, list_media, sample_pictures
+from shiftlab.media.official import DATA_SETS
 from shiftlab.plugin_code import describe_code
 from shiftlab.seeding import derive_seed
-from shiftlab.settings.catalog import env_kind
 from shiftlab.settings.plugin_names import learning_plugins
 from shiftlab.settings.schema import Settings
+from shiftlab.settings.suite import load_suite
 
-_LANES = {"dmc": 2, "procgen": 32, "visual-cartpole": 8, "own": 4}
 OVERLAY_PICTURES = 10_000
 
 
@@ -28,7 +27,7 @@ def gather_observations(settings: Settings, domain: str, act: Act | None = None,
             list_media(Path(settings.target.pictures)), settings.render_size, settings.target.size
         )
         return np.tile(pictures, (1, settings.observation.frame_stack, 1, 1))  # pictures have no order to stack by
-    lanes, seed = _LANES[env_kind(settings.env)], derive_seed(draw, f"observations of {domain}")
+    lanes, seed = load_suite(settings.env).gathering_lanes, derive_seed(draw, f"observations of {domain}")
     with PixelEnvs(settings, domain, lanes, for_scoring=domain == "target") as envs:
         collector = Collector(envs, range(lanes), seed)
         segment = collector.collect(act or collector.act_randomly, 0, -(-settings.target.size // lanes))

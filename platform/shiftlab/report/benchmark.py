@@ -7,11 +7,9 @@ from dataclasses import replace
 from shiftlab.report.comparison import Comparison, Row
 from shiftlab.report.notes import attributed
 from shiftlab.report.results import Group
-from shiftlab.settings.catalog import env_kind
 from shiftlab.settings.departures import departures, method_departures, scoring_departures
+from shiftlab.settings.suite import suite_of
 from shiftlab.store.records import PROTOCOL
-
-_DOMAINS = ("color_easy", "color_hard", "video_easy", "video_hard", "all_levels")
 
 
 def departures_of_test(row: Row) -> list[str]:
@@ -21,7 +19,8 @@ def departures_of_test(row: Row) -> list[str]:
     found = scoring_departures(replace(settings, eval=replace(settings.eval, episodes=row.group.episodes)))
     if row.group.protocol != PROTOCOL:
         found.append("Shiftlab 0.1.0 scored it, in its own way. `shiftlab eval` scores the saved policies afresh.")
-    if env_kind(settings.env) in ("dmc", "procgen") and not settings.looks and row.shown_domain not in _DOMAINS:
+    official = suite_of(settings.env).benchmark_domains(settings)
+    if official and row.shown_domain not in official:
         found.append(f"{row.shown_domain} is not one of the benchmark's domains.")
     if "SUBSET" in row.data:
         found.append(f"{row.shown_domain} has only a part of the official data.")

@@ -13,7 +13,6 @@ from shiftlab.report import aggregates
 from shiftlab.report.contenders import contenders_in, count_differing_axes, failed_seeds, failed_share, pairs_to_compare
 from shiftlab.report.results import Group, Run, load_groups
 from shiftlab.report.statistics import Estimate, holm, mean_estimate, paired_p_value, ratio_estimate, welch_test
-from shiftlab.settings.catalog import return_range
 from shiftlab.store.records import PROTOCOL, Sweep
 
 
@@ -46,8 +45,8 @@ class Row:
 
     @property
     def normalized(self) -> np.ndarray | None:
-        settings = self.group.settings
-        if (ends := return_range(settings.env, settings.procgen.difficulty if settings.procgen else None)) is None:
+        ends = self.group.settings.traits.return_range
+        if ends is None:
             return None
         return (self.returns - ends[0]) / (ends[1] - ends[0])
 

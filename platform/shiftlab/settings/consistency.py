@@ -4,7 +4,7 @@ from typing import Any
 
 from shiftlab.errors import InputError
 from shiftlab.frequencies import bin_distances, ring_bins
-from shiftlab.settings.catalog import aspect, domain_parts, env_kind, expand_looks, joined
+from shiftlab.settings.catalog import aspect, domain_parts, expand_looks, joined
 from shiftlab.settings.schema import Convolutions, Settings, Srm, bounds
 
 MAX_PROCGEN_LOOKS = 32  # each is a process
@@ -51,8 +51,6 @@ def check_consistency(settings: Settings, given: dict[str, Any]) -> None:
         _check_srm(settings.srm, settings.observation.size, given)
     _check_network(settings)
     _check_domains(settings)
-    if env_kind(settings.env) in ("procgen", "visual-cartpole"):
-        refuse_discrete(settings)
     if settings.resources.runners > settings.num_envs:
         raise InputError(f"resources.runners: {settings.resources.runners} is above num_envs, {settings.num_envs}.")
     if settings.ppo and 2 * settings.ppo.minibatches > settings.num_envs * settings.ppo.rollout_steps:

@@ -3,10 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
-from shiftlab.settings.catalog import BENCHMARK_EPISODES, env_kind
 from shiftlab.settings.effect import has_effect
 from shiftlab.settings.presets import preset_values
 from shiftlab.settings.schema import Schedule, Settings, flatten
+from shiftlab.settings.suite import suite_of, task_of
 from shiftlab.settings.typed_input import FIELDS
 
 _COMPARED = (
@@ -37,7 +37,8 @@ def departures(settings: Settings) -> dict[str, tuple[Any, Any]]:
 
 
 def _paper_values(settings: Settings, given: dict[str, Any]) -> dict[str, Any]:
-    return preset_values("paper", settings.env, "ppo" if settings.ppo else "sac", given) | settings.traits.paper
+    suite, task = suite_of(settings.env), task_of(settings.env)
+    return preset_values("paper", "ppo" if settings.ppo else "sac", suite, task, given) | settings.traits.paper
 
 
 def method_departures(settings: Settings) -> list[str]:
@@ -52,9 +53,7 @@ def method_departures(settings: Settings) -> list[str]:
         found.append("Overlay pictures come from Places365's validation split, not its training split.")
     elif settings.uses_overlay:
         found.append("Overlay pictures are not from Places365.")
-    if env_kind(settings.env) == "dmc":
-        found.append("The shadow map has 256 texels, not 2048. Pixels change by under 0.1 of 255 on average.")
-        found.append("Learning curves follow eval.every and eval.curve_episodes, not the benchmark's schedule.")
+    found += suite_of(settings.env).method_departures()
     if settings.precision == "bf16":
         found.append("The encoder trains in bf16, not fp32.")
     elif settings.precision == "auto":
@@ -64,20 +63,7 @@ def method_departures(settings: Settings) -> list[str]:
 
 def scoring_departures(settings: Settings) -> list[str]:
     """How the test differs from the benchmark's, as sentences. Each score's record says what data stood behind it."""
-    if env_kind(settings.env) == "own":
-        return ["This env belongs to no benchmark."]
-    if settings.looks:
-        return ["Look numbers do not give the WAPPO paper's pictures."]
-    found = []
-    if env_kind(settings.env) == "dmc":
-        if settings.eval.episodes < BENCHMARK_EPISODES:
-            found.append(f"A seed plays {settings.eval.episodes} of the benchmark's {BENCHMARK_EPISODES} episodes.")
-        usual_camera = _paper_values(settings, {}).get("observation.camera", 0)
-        if settings.observation.camera != usual_camera:
-            found.append(f"The camera is number {settings.observation.camera}, not {usual_camera}.")
-    if settings.train_domain != ("plain",):
-        found.append("The training domain is not the plain one.")
-    return found
+    return suite_of(settings.env).scoring_departures(task_of(settings.env), settings)
 
 
 def shown(value: Any) -> str:

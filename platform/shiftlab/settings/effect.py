@@ -1,7 +1,7 @@
 """Whether a setting changes anything in a trial."""
 
-from shiftlab.settings.catalog import env_kind
 from shiftlab.settings.schema import OVERLAYS, Settings, Traits
+from shiftlab.settings.suite import suite_of
 
 _OF_STRONG_VIEW = ("sac.strong", "sac.conv_kernel", "sac.overlay_crop")
 
@@ -17,7 +17,7 @@ def applies(key: str, settings: Settings) -> bool:
     if section == "options":
         return name in settings.options
     if key == "observation.camera":
-        return env_kind(settings.env) == "dmc"
+        return key in suite_of(settings.env).own_settings
     return key == "srm" or not name or (getattr(settings, section) is not None and not is_ignored(key, settings.traits))
 
 
@@ -29,7 +29,7 @@ def has_effect(key: str, settings: Settings) -> bool:
     domains = " ".join([*settings.train_domain, *settings.scored_domains, settings.target.domain or ""])
     needed = {
         "warmup_steps": sac is not None,
-        "observation.render": env_kind(settings.env) == "dmc",
+        "observation.render": key in suite_of(settings.env).own_settings,
         "data.overlay": settings.uses_overlay,
         "data.colors": "color_" in domains,
         "target.size": settings.sees_target,

@@ -1,7 +1,7 @@
 """What a trial's settings cost in memory and disk."""
 
-from shiftlab.settings.catalog import DMC_EPISODE_FRAMES
 from shiftlab.settings.schema import Settings
+from shiftlab.settings.suite import suite_of
 
 PROCESS_BYTES = 900 * 2**20  # Python, torch, Ray and one renderer
 
@@ -11,9 +11,10 @@ def replay_capacity(settings: Settings) -> int:
     if settings.sac is None:
         return 0
     steps = min(settings.sac.replay_size or settings.agent_steps, settings.agent_steps)
-    # A user's episodes may be one step long. Pages that are never written cost nothing.
-    episodes = steps * settings.observation.action_repeat // DMC_EPISODE_FRAMES
-    if not settings.env.startswith("dmc/"):
+    episode_frames = suite_of(settings.env).episode_frames
+    if episode_frames:
+        episodes = steps * settings.observation.action_repeat // episode_frames
+    else:  # they may be one step long, and pages that are never written cost nothing
         episodes = 0 if settings.sac.replay_size else steps
     return steps + episodes + 2 * settings.num_envs * (settings.observation.frame_stack + 1)
 
@@ -56,7 +57,7 @@ def memory_bytes(settings: Settings) -> int:
 
 def disk_bytes(settings: Settings) -> int:
     """A rough figure for a trial's checkpoints and records."""
-    plain = settings.env.startswith("dmc/") and all(
+    plain = suite_of(settings.env).renders_with_opengl and all(
         name.startswith(("plain", "color")) for name in settings.train_domain
     )
     networks = 2**28 if settings.preset == "paper" else 2**23

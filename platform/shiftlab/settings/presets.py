@@ -1,21 +1,18 @@
-"""The two presets, as differences from the defaults in schema.py."""
+"""The two presets, as differences from the defaults in schema.py. Suites and methods add their own."""
 
 from typing import Any
 
-from shiftlab.settings.catalog import BENCHMARK_EPISODES, env_kind
 from shiftlab.settings.declaration import Family
+from shiftlab.settings.suite import Suite
+from shiftlab.settings.typed_input import read_settings
 
-_ACTION_REPEAT = {"finger": 2, "cartpole": 8}
-_LAPTOP_EVALUATION = {"eval.episodes": 10, "eval.curve_episodes": 2}
-
-_PAPER_SAC = {"sac.actor_in_burst": True, "sac.overlay_crop": True, "eval.episodes": BENCHMARK_EPISODES}
+_PAPER_SAC = {"sac.actor_in_burst": True, "sac.overlay_crop": True}
 
 _LAPTOP_SAC = {
     "frames": 160_000,
     "warmup_steps": 500,
     "policy_averaging": 100,
     "observation.size": 32,
-    "observation.render": "coarse",
     "sac.convolutions": ((16, 4, 2), (32, 3, 2)),
     "sac.pooling": 3,
     "sac.pixels": "centered",
@@ -38,17 +35,23 @@ _LAPTOP_SAC = {
     "sac.target_encoder": False,
     "sac.target_rate": 0.3,
     "sac.encoder_target_rate": 0.3,
-    **_LAPTOP_EVALUATION,
+    "eval.episodes": 10,
+    "eval.curve_episodes": 2,
 }
 
-# Its steps cost far less than updates, and fresh data is what keeps an agent with no augmentation from overfitting.
-_LAPTOP_SAC_ON_DMC = {"frames": 500_000, "num_envs": 4, "sac.updates_per_step": 0.25}
+_ANY_PPO = {
+    "frames": 1_000_000,
+    "warmup_steps": 0,
+    "num_envs": 64,
+    "observation.size": 64,
+    "observation.frame_stack": 1,
+}
 
 _LAPTOP_PPO = {
+    "frames": 400_000,
     "num_envs": 32,
     "policy_averaging": 100,
     "observation.size": 32,
-    "observation.render": "coarse",
     "ppo.encoder": "plain",
     "ppo.embedding": 128,
     "ppo.rollout_steps": 64,
@@ -67,57 +70,16 @@ _LAPTOP_PPO = {
     "eval.curve_episodes": 10,
 }
 
-_LAPTOP_CARTPOLE = {
-    "frames": 1_200_000,
-    "observation.action_repeat": 4,
-    "observation.frame_stack": 2,  # with one frame, which shows no velocity, returns level off near 250
-    "ppo.discount": 0.96,
-    "ppo.learning_rate": 2e-3,
-    "ppo.rollout_steps": 32,
-    "ppo.minibatches": 4,
-}
 
-
-def preset_values(preset: str, env: str, family: Family, given: dict[str, Any]) -> dict[str, Any]:
+def preset_values(preset: str, family: Family, suite: Suite, task: str, given: dict[str, Any]) -> dict[str, Any]:
     """Values by dotted key. `given` is consulted where one setting's default follows from another."""
-    kind = env_kind(env)
     values: dict[str, Any] = {"observation.action_repeat": 1}
-    if kind == "dmc":
-        values["observation.action_repeat"] = _ACTION_REPEAT.get(env[4:].split("-")[0], 4)
-    if env.startswith("dmc/quadruped-"):
-        values["observation.camera"] = 2  # from camera 0 it covers a few pixels
+    if family == "ppo":
+        values |= _ANY_PPO
     if preset == "paper":
-        values["precision"] = "fp32"
+        values |= {"precision": "fp32"} | (_PAPER_SAC if family == "sac" else {})
+    else:
+        values |= _LAPTOP_SAC if family == "sac" else _LAPTOP_PPO
     if given.get("srm.shape") == "square":
         values["srm.rounded"] = True
-    if family == "sac":
-        if preset == "paper":
-            values |= _PAPER_SAC
-        else:
-            values |= _LAPTOP_SAC
-            if kind == "dmc":
-                values |= _LAPTOP_SAC_ON_DMC
-            if kind == "dmc" and not given.keys() & {"srm.r1", "srm.r2", "srm.width"}:
-                values |= {"srm.r1": 0.0, "srm.r2": 0.07}  # the paper's wider rings erase limbs one pixel wide
-            if env.startswith("dmc/cartpole-"):
-                values["sac.projection"] = 16
-        return values
-
-    levels, hard = given.get("procgen.protocol") == "levels", given.get("procgen.difficulty") == "hard"
-    values |= {
-        "frames": (200_000_000 if hard else 25_000_000) if kind == "procgen" else 1_000_000,
-        "warmup_steps": 0,
-        "num_envs": 64,
-        "observation.size": 64,
-        "observation.frame_stack": 3 if kind == "dmc" else 1,  # one frame shows no velocity
-        "ppo.optimizer": "adam" if levels else "rmsprop",
-    }
-    if preset == "laptop":
-        values |= _LAPTOP_PPO | {"frames": 400_000}
-        if kind == "visual-cartpole":
-            values |= _LAPTOP_CARTPOLE
-        if kind == "dmc":  # every env holds a renderer
-            values |= {"num_envs": 8, "ppo.rollout_steps": 128, "ppo.epochs": 6, **_LAPTOP_EVALUATION}
-        if kind == "procgen":
-            values |= {"frames": 1_000_000, "observation.size": 64, "num_envs": 64, "eval.episodes": 100}
-    return values
+    return values | read_settings(suite.defaults(task, preset, family, given))

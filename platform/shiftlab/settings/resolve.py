@@ -9,8 +9,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from shiftlab.errors import InputError, nearest
 from shiftlab.plugins import is_plugin
-from shiftlab.settings.catalog import canonical_domain, canonical_env, domain_parts, env_kind, joined
-from shiftlab.settings.consistency import check_consistency
+from shiftlab.settings.catalog import canonical_domain, domain_parts, joined
+from shiftlab.settings.consistency import check_consistency, refuse_discrete
 from shiftlab.settings.declaration import Declaration, canonical_method, find_method
 from shiftlab.settings.effect import is_ignored
 from shiftlab.settings.migration import migrated
@@ -18,21 +18,21 @@ from shiftlab.settings.options import function_options, method_options
 from shiftlab.settings.plugin_names import plugins_of, training_plugins
 from shiftlab.settings.presets import preset_values
 from shiftlab.settings.schema import OVERLAYS, Looks, Schedule, Settings, Traits
+from shiftlab.settings.suite import Suite, canonical_env, load_suite, suite_of, task_of
 from shiftlab.settings.typed_input import SECTIONS, read_settings, spelled
 
 SETTINGS = TypeAdapter(Settings)
-_DISCRETE = ("procgen", "visual-cartpole")
 
 
 def default_algorithm(env: str) -> str:
-    return "ppo" if env_kind(env) in _DISCRETE else Settings.algorithm
+    return "ppo" if load_suite(env).discrete else Settings.algorithm
 
 
 def resolve_env(given: dict[str, Any]) -> Settings:
     """For callers that only draw pictures. With no method named, none is imported, and so neither is torch."""
     if "algorithm" in given:
         return resolve(given)
-    discrete = env_kind(canonical_env(given.get("env", Settings.env))) in _DISCRETE
+    discrete = load_suite(canonical_env(given.get("env", Settings.env))).discrete
     return resolve(given, method=_AnyPpoMethod if discrete else Declaration)
 
 
@@ -45,22 +45,30 @@ def resolve(given: dict[str, Any], folder: Path | None = None, method: type[Decl
     env = canonical_env(given.get("env", Settings.env))
     algorithm = canonical_method(given.get("algorithm", default_algorithm(env)))
     method = method or find_method(algorithm)
-    preset, traits = given.get("preset", Settings.preset), _traits(method)
-    values = preset_values(preset, env, method.family, given) | _own_preset(method, preset) | given
+    preset, suite = given.get("preset", Settings.preset), load_suite(env)
+    traits = _traits(method)
+    values = preset_values(preset, method.family, suite, task_of(env), given) | _own_preset(method, preset) | given
     values = {key: value for key, value in values.items() if not key.startswith("options.")} | {
         f"options.{name}": value for name, value in method_options(method, values).items()
     }
-    nested = _nested(values | {"env": env, "algorithm": algorithm}, _sections(env, method, given), traits)
+    nested = _nested(values | {"env": env, "algorithm": algorithm}, _sections(suite, method, given), traits)
     settings = _with_canonical_names(validated(nested), folder or Path.cwd())
     settings = _with_function_options(settings, given)
     for key, points in settings.schedules.items():
         for _, value in points:
             validated(asdict(settings.with_value(key, value)))
+    if suite.discrete:
+        refuse_discrete(settings)
     check_consistency(settings, given)
+    settings = _with_traits(settings, return_range=suite.return_range(task_of(env), settings))
     if settings.observation.vector:  # only the simulator knows how long it is
         size = pkgutil.resolve_name("shiftlab.envs.pixel_envs:measure_vector")(settings)
-        settings = replace(settings, traits=replace(settings.traits, vector_size=size))
+        settings = _with_traits(settings, vector_size=size)
     return settings
+
+
+def _with_traits(settings: Settings, **traits: Any) -> Settings:
+    return replace(settings, traits=replace(settings.traits, **traits))
 
 
 def _own_preset(method: type[Declaration], preset: str) -> dict[str, Any]:
@@ -76,19 +84,16 @@ def _traits(method: type[Declaration]) -> Traits:
     return Traits(method.weak, method.strong, method.needs, method.departures, method.ignores, as_saved)
 
 
-def _sections(env: str, method: type[Declaration], given: dict[str, Any]) -> list[str]:
+def _sections(suite: Suite, method: type[Declaration], given: dict[str, Any]) -> list[str]:
     """Those that this trial has."""
-    kind = env_kind(env)
     present = {
         "srm": given.get("srm", any(key.startswith("srm.") for key in given)),
         "sac": method.family == "sac",
         "ppo": method.family == "ppo",
         "student": "student" in method.sections,
         "alignment": "alignment" in method.sections,
-        "procgen": kind == "procgen",
-        "looks": kind != "dmc"
-        and given.get("procgen.protocol") != "levels"
-        and (kind != "own" or any(key.startswith("looks.") for key in given)),
+        "procgen": "procgen" in suite.own_settings,
+        "looks": suite.trains_in_a_look(given),
     }
     return [name for name in (*SECTIONS, "options") if present.get(name, True)]
 
@@ -109,8 +114,6 @@ def _nested(values: dict[str, Any], sections: list[str], traits: Traits) -> dict
     if "looks" in nested:
         nested.setdefault("train_domain", (f"look:{nested['looks'].get('source', Looks.source)}",))
         nested["target"].setdefault("domain", f"look:{nested['looks'].get('target', Looks.target)}")
-    elif "procgen" in nested:
-        nested["target"].setdefault("domain", "all_levels")
     if nested["target"].get("domain"):
         nested["eval"].setdefault("domains", ("target",))
     return nested
@@ -138,6 +141,9 @@ def validated(nested: dict[str, Any]) -> Settings:
         first = error.errors()[0]
         key = ".".join(str(part) for part in first["loc"][:2])
         raise InputError(f"{key}: {first['input']!r} is not allowed. {first['msg']}.") from None
+    if "traits" not in nested:  # format 1
+        known = suite_of(settings.env).return_range(task_of(settings.env), settings)
+        settings = _with_traits(settings, return_range=known)
     traits = replace(settings.traits, paper=_with_tuples(settings.traits.paper))
     return replace(settings, options=_with_tuples(settings.options), traits=traits)
 
@@ -158,7 +164,7 @@ def _location(path: str, folder: Path) -> str:
 
 
 def resolve_domain(name: str, env: str, key: str, folder: Path) -> str:
-    parts = domain_parts(canonical_domain(name, env, key))
+    parts = domain_parts(canonical_domain(name, env, load_suite(env), key))
     return joined(f"video:{absolute(part[6:], folder)}" if part.startswith("video:") else part for part in parts)
 
 

@@ -58,6 +58,7 @@ class Traits:
     paper: dict[str, Any] = _mapping()  # its own values under the paper preset
     test_options: tuple[str, ...] = ()  # those options that only test domains read
     vector_size: int = 0  # of `observation.vector`
+    return_range: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -236,7 +237,7 @@ class Wandb:
 
 @dataclass(frozen=True)
 class Settings:
-    env: str = setting("dmc/cartpole-swingup", "dmc/DOMAIN-TASK, procgen/GAME, visual-cartpole or module:function.")
+    env: str = setting("dmc/cartpole-swingup", "dmc/DOMAIN-TASK, procgen/GAME, visual-cartpole, or your own.")
     algorithm: str = setting("drq", "A built-in method, or module:Class. By default drq, or ppo for discrete actions.")
     preset: Literal["laptop", "paper"] = setting("laptop", "Fills in every setting that the spec leaves out.")
     seed: int = setting(0, "Seeds every random stream of the trial.", ge=0, lt=2**31)

@@ -8,20 +8,19 @@ from pathlib import Path
 import numpy as np
 
 from shiftlab.agents.actions import Actions
-from shiftlab.envs import media
-from shiftlab.envs.clips import clip_files
 from shiftlab.envs.domains import background_files, open_domains
-from shiftlab.envs.engine import Domain
-from shiftlab.envs.official import is_official
 from shiftlab.envs.own_process import EnvCrash
 from shiftlab.envs.own_rehearsal import rehearse
 from shiftlab.errors import InputError
 from shiftlab.evaluation.paired_frames import paired_frames
 from shiftlab.evaluation.unlabelled import overlay_files
+from shiftlab.media import files as media
+from shiftlab.media.clips import clip_files
+from shiftlab.media.official import is_official
 from shiftlab.plugins import describe_exception, is_plugin, with_options
-from shiftlab.settings.catalog import env_kind
 from shiftlab.settings.consistency import named_domains, refuse_discrete
 from shiftlab.settings.schema import Settings
+from shiftlab.shifts import Domain
 
 
 def check_trials(trials: Iterable[tuple[Settings, Sequence[str]]]) -> None:
@@ -35,7 +34,7 @@ def check_trials(trials: Iterable[tuple[Settings, Sequence[str]]]) -> None:
         relevant |= dict.fromkeys(("seed", "frames", "srm", "ppo", "alignment", "eval", "algorithm", "traits"))
         relevant["sac"] = settings.sac and (settings.sac.strong, settings.render_size, settings.uses_overlay)
         networks = asdict(settings) | {"seed": None} if is_plugin(settings.algorithm) or settings.init_from else None
-        key = json.dumps([relevant, domains, settings.sees_target, networks])
+        key = json.dumps([relevant, domains, settings.eval.validation, settings.sees_target, networks])
         if key in checked:
             continue
         checked.add(key)
@@ -56,7 +55,7 @@ def _check_domains(settings: Settings, shifts: list[str], shown: list[str]) -> N
     def opened(names: Iterable[str]) -> list[Domain]:
         return [domain for name in names for on_each_look in open_domains(settings, name) for domain in on_each_look]
 
-    if env_kind(settings.env) == "own":
+    if is_plugin(settings.env):
         rehearse(settings, opened(["train"]), opened(shown))
     frames, space = paired_frames(settings, shown, episodes=2, steps=2)
     if Actions.of(space).choices:
@@ -72,7 +71,9 @@ def _check_files(settings: Settings, shifts: list[str], shown: list[str], whole_
     """`whole_files` are those that an earlier trial has checked, and this one's are added."""
 
     def backgrounds(names: Iterable[str]) -> list[Path]:
-        clips = [clip for name in names for one in named_domains(settings, name) for clip in background_files(one)]
+        clips = [
+            clip for name in names for one in named_domains(settings, name) for clip in background_files(settings, one)
+        ]
         return [file for clip in dict.fromkeys(clips) for file in clip_files(clip)]
 
     if settings.sees_target and settings.target.pictures:
@@ -88,6 +89,11 @@ def _check_files(settings: Settings, shifts: list[str], shown: list[str], whole_
             media.refuse_cut_short(file)  # `shiftlab data` has checked all of it, which takes a minute
         else:
             media.refuse_damaged(file)
+    validation = settings.eval.validation
+    chosen_on = {media.content_hash(file): file for file in backgrounds([validation] if validation else [])}
+    for file in backgrounds(name for name in shifts if name != validation):
+        if twin := chosen_on.get(media.content_hash(file)):
+            raise InputError(f"{file} is a test background and, as {twin}, a validation one. Keep them apart.")
     tests = {media.content_hash(file): file for file in backgrounds(shifts)}
     if tests:
         for file in backgrounds(["train"]) + overlays:

@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from shiftlab.envs.media import list_media
 from shiftlab.errors import InputError
 from shiftlab.evaluation.unlabelled import describe_target
+from shiftlab.media.files import list_media
 from shiftlab.plugins import look_in
 from shiftlab.settings.consistency import refuse_trained_in
 from shiftlab.settings.resolve import resolve_domain

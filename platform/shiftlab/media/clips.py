@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from shiftlab.envs import media
-from shiftlab.envs.stills import open_photo
+from shiftlab.media import files as media
+from shiftlab.media.stills import open_photo
 
 MAX_CACHED_BYTES = 2**29
 _FRAME_NAME = re.compile(r"(?:frames?[-_ ]?)?([0-9]+)", re.IGNORECASE)

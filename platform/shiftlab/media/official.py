@@ -1,16 +1,13 @@
 """The official data sets: where they lie, and what to call the part of them that is there."""
 
-import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import platformdirs
 
-from shiftlab.envs.media import fingerprint
-from shiftlab.envs.scenes import Scene, as_color
 from shiftlab.errors import InputError
+from shiftlab.media.files import fingerprint
 
 INTERRUPTED = ".interrupted"
 
@@ -60,9 +57,3 @@ DATA_SETS = {
 def is_official(file: Path) -> bool:
     data = DATA_SETS.get(file.parent.name)
     return data is not None and file.parent == data.folder
-
-
-def official_colors(name: str) -> list[Scene]:
-    keys = {"floor": "grid_rgb1", "floor_squares": "grid_rgb2", "body": "self_rgb", "sky": "skybox_rgb"}
-    rows = json.loads(DATA_SETS[name].files()[0].read_bytes())
-    return [Scene(**{ours: as_color(np.clip(row[key], 0, 1)) for ours, key in keys.items()}) for row in rows]  # type: ignore[arg-type]

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from shiftlab.envs.clips import clip_length, read_clip
+from shiftlab.media.clips import clip_length, read_clip
 from shiftlab.seeding import evaluation_episode_seeds
-from shiftlab.settings.catalog import DMC_EPISODE_FRAMES
 from shiftlab.settings.schema import Settings
+from shiftlab.suites.dmc import EPISODE_FRAMES
 
 GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples, taken modulo 1, fill the unit interval most evenly
 
@@ -30,7 +30,7 @@ class Playlist:
     def __init__(self, clips: list[Path], settings: Settings, from_the_start: bool) -> None:
         self.clips, self.stride, self.from_the_start = clips, even_stride(len(clips)), from_the_start
         self.trial_seed, self.first_episode = settings.seed, int(evaluation_episode_seeds(settings.seed, 1)[0])
-        self.episode_steps = DMC_EPISODE_FRAMES // settings.observation.action_repeat + 2
+        self.episode_steps = EPISODE_FRAMES // settings.observation.action_repeat + 2
 
     def clip(self, seed: int) -> int:
         return ((seed - self.first_episode) * self.stride + self.trial_seed) % len(self.clips)

@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import requests
 
-from shiftlab.envs.media import content_hash, refuse_damaged
-from shiftlab.envs.official import DATA_SETS, INTERRUPTED, DataSet
 from shiftlab.errors import InputError, nearest
+from shiftlab.media.files import content_hash, refuse_damaged
+from shiftlab.media.official import DATA_SETS, INTERRUPTED, DataSet
 from shiftlab.store.folder import Place
 
 BENCHMARK_URL = "https://raw.githubusercontent.com/nicklashansen/dmcontrol-generalization-benchmark/main/src/env/data"
@@ -105,7 +105,7 @@ def _download(url: str, file: Path, show: ShowProgress) -> None:
 
 def _install(data: DataSet, name: str, file: Path) -> None:
     """A file is checked by its known checksum or, where none is known, by decoding all of it."""
-    lines = resources.files("shiftlab.envs").joinpath("official.sha256").read_text().splitlines()
+    lines = resources.files("shiftlab.media").joinpath("official.sha256").read_text().splitlines()
     known = {line.split()[1]: line.split()[0] for line in lines}
     if name in known and content_hash(file) != known[name]:
         raise InputError(f"{name} is not the official file: its checksum differs.")

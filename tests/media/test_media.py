@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 import shiftlab
-from shiftlab.envs.media import count_frames, list_media, read_frames, refuse_damaged, sample_pictures
 from shiftlab.errors import InputError
+from shiftlab.media.files import count_frames, list_media, read_frames, refuse_damaged, sample_pictures
 from shiftlab.sweep.preflight import check_trials
 from support.media import flat_frames, write_clip
 from support.training import settings_of

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import shiftlab
-from shiftlab.envs import fetching
 from shiftlab.envs.domains import describe_domain
-from shiftlab.envs.official import DATA_SETS, DataSet, official_colors
 from shiftlab.errors import InputError
+from shiftlab.media import fetching
+from shiftlab.media.official import DATA_SETS, DataSet, official_colors
 from support.media import write_clip
 from support.training import settings_of
 

@@ -4,9 +4,9 @@ import pytest
 import torch
 from PIL import Image
 
-from shiftlab.envs import clips, videos
-from shiftlab.envs.clips import clip_length, list_clips, read_clip
-from shiftlab.envs.media import content_hash, fingerprint
+from shiftlab.media import clips, videos
+from shiftlab.media.clips import clip_length, list_clips, read_clip
+from shiftlab.media.files import content_hash, fingerprint
 from support.media import flat_frames, write_clip
 
 

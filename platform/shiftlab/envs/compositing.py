@@ -1,12 +1,6 @@
-"""Moving backgrounds, and two ways to put one behind a dm_control task."""
-
-import itertools
-from collections.abc import Iterator
+"""Two ways to put a background behind a dm_control task."""
 
 import numpy as np
-from PIL import Image
-
-from shiftlab.envs.filters import REFERENCE_SIDE
 
 KEY_GREEN, WHITE = (0.2, 0.8, 0.2), (1.0, 1.0, 1.0)
 
@@ -30,20 +24,3 @@ def matte(on_black: np.ndarray, on_white: np.ndarray, background: np.ndarray) ->
     """Exact at any size: the two frames differ by how much of the background shows through each pixel."""
     showing = (on_white.astype(np.float32) - on_black) / 255
     return (on_black + showing * background).round().clip(0, 255).astype(np.uint8)
-
-
-def synthetic_backgrounds(size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Coloured clouds with detail at three scales, drifting over a canvas that wraps around."""
-    side = 2 * size
-    canvas = np.zeros((side, side, 3), np.float32) + rng.uniform(40, 215, 3).astype(np.float32)
-    for cells, amplitude in ((3, 90), (8, 60), (24, 45)):
-        knots = np.tile(rng.integers(256, size=(cells, cells, 3), dtype=np.uint8), (3, 3, 1))
-        middle = (cells, cells, 2 * cells, 2 * cells)
-        layer = Image.fromarray(knots).resize((side, side), Image.Resampling.BICUBIC, middle)
-        canvas += (np.asarray(layer, np.float32) / 127.5 - 1) * amplitude
-    tiled = np.tile(canvas.clip(0, 255).astype(np.uint8), (2, 2, 1))
-    direction = rng.uniform(0, 2 * np.pi)
-    velocity = rng.uniform(1, 3) * size / REFERENCE_SIDE * np.array([np.sin(direction), np.cos(direction)])
-    for step in itertools.count():
-        top, left = (velocity * step).astype(int) % side
-        yield tiled[top : top + size, left : left + size]

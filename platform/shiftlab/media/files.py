@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from shiftlab.envs import stills, videos
 from shiftlab.errors import InputError
+from shiftlab.media import stills, videos
 
 PHOTOS = {".jpg", ".jpeg", ".png", ".bmp", ".gif", ".webp", ".tif", ".tiff", ".heic", ".heif", ".avif"}
 VIDEOS = {".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".3gp"}
@@ -179,3 +179,7 @@ def refuse_featureless(pictures: np.ndarray, origin: str) -> None:
         raise InputError(
             f"{origin} shows nothing: every picture is one flat colour. Give pictures of the task in its new look."
         )
+
+
+def describe_files(files: list[Path]) -> str:
+    return f"{len(files)} own file{'s' * (len(files) > 1)} (sha256 {fingerprint(files)})"

@@ -1,0 +1,1 @@
+"""Reading users' photos, videos and arrays, and the official data sets."""
