@@ -42,12 +42,17 @@ def is_installed(path: Path) -> bool:
     return path.is_relative_to(sysconfig.get_path("stdlib")) or path.is_relative_to(Path(__file__).parent)
 
 
-def describe_exception(error: BaseException) -> str:
-    """Its type, its whole message, and the last line of the user's code that it passed through."""
+def place_in_own_code(error: BaseException) -> str | None:
+    """The last line of the user's code that it passed through, if any."""
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if frame.filename.endswith(".py") and not is_installed(Path(frame.filename))]
-    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-    return "\n".join([f"{type(error).__name__}: {error}{place}", *getattr(error, "__notes__", [])])
+    return f"{Path(own[-1].filename).name}, line {own[-1].lineno}" if own else None
+
+
+def describe_exception(error: BaseException) -> str:
+    """Its type, its whole message, and its place in the user's code."""
+    text, place = f"{type(error).__name__}: {error}", place_in_own_code(error)
+    return "\n".join([f"{text} ({place})" if place else text, *getattr(error, "__notes__", [])])
 
 
 def look_in(*folders: object) -> None:

@@ -143,3 +143,16 @@ def test_an_env_that_is_edited_in_mid_run_is_not_evaluated(tmp_path, monkeypatch
         file.write_text(file.read_text().replace("=1", "=20"))
         with pytest.raises(InputError, match="edited while it was in use"):
             OwnEngine(settings, 1)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"algorithm": "ppo", "env": "visual-cartpole", "eval.domains": "support.habits:raising_domain"},
+        {"algorithm": "svea", "eval.domains": [], "sac.strong": "support.habits:raising_augmentation"},
+    ],
+)
+def test_other_plug_ins_that_raise_are_bad_input_too(given):
+    settings = settings_of(**given)
+    with pytest.raises(InputError, match=r"IndexError: index 1000 .* \(habits.py, line \d+\)"):
+        check_trials([(settings, settings.scored_domains)])

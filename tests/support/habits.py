@@ -179,3 +179,11 @@ def mujoco_ball(look=0):
     return dot_with(
         mujoco_renderer=renderer, draw=lambda self: renderer.render("rgb_array"), close=lambda self: renderer.close()
     )
+
+
+def raising_domain(rng):
+    return lambda frame: frame[1000]
+
+
+def raising_augmentation(images, generator):
+    return images[1000]

@@ -21,17 +21,17 @@ class OwnEngine(Engine):
     """The function takes no argument or, to offer the domains `look:N`, the argument `look`."""
 
     def __init__(self, settings: Settings, count: int) -> None:
-        self.name, self.code = settings.env, describe_code(settings.env)
+        self.name, self.source = settings.env, settings.looks.source if settings.looks else None
         if self.name.startswith("__main__:"):
             raise InputError(f"env: {self.name!r} must be in a module that another process can import.")
-        # The new process reads the files again, and must not score an agent in another env than it trains in.
-        if any(other.name == self.name and other.code != self.code for other in _open_engines):
-            raise InputError(f"env: {self.name!r} was edited while it was in use. Restore it, and run again.")
-        self.source = settings.looks.source if settings.looks else None
         self.process = EnvProcess(self.name, count, settings.observation.action_repeat)
         self._finalizer = weakref.finalize(self, self.process.close)
         try:
             self.action_space = self.process.call("start", self.source)
+            self.code = describe_code(self.name)  # only now, so that an import that hangs does so under the time limit
+            # Each process reads the files again, and must not score an agent in another env than it trains in.
+            if any(other.name == self.name and other.code != self.code for other in _open_engines):
+                raise InputError(f"env: {self.name!r} was edited while it was in use. Restore it, and run again.")
         except BaseException:
             self.close()
             raise

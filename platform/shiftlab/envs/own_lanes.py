@@ -26,7 +26,7 @@ class _Globals:
     def replace(self, current: "_Globals") -> None:
         current.python = random.getstate()
         random.setstate(self.python)
-        np.random.set_bit_generator(self.numpy)
+        np.random.set_bit_generator(self.numpy)  # type: ignore[attr-defined]
 
 
 class _Copy:

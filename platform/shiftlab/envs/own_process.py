@@ -2,6 +2,7 @@
 
 import math
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -48,6 +49,8 @@ class EnvProcess:
                 start_new_session=True,  # Ctrl-C is for this process to handle
             )
         self.asked = self.answered = 0
+        self.inbox = select.poll()  # `Connection.poll` would build one at every step
+        self.inbox.register(self.connection, select.POLLIN)
 
     def call(self, method: str, *arguments: Any) -> Any:
         if self.connection.closed:
@@ -69,7 +72,7 @@ class EnvProcess:
 
     def _await_message(self, method: str) -> None:
         waited = 0.0
-        while not self.connection.poll(_TICK):
+        while not self.inbox.poll(1000 * _TICK):
             waited += _TICK
             if self.process.poll() is not None:  # a program that it started may hold the connection open
                 raise EOFError

@@ -53,7 +53,7 @@ def photo_frames(file: Path, start: int, size: int | None) -> Iterator[np.ndarra
             photo.seek(page)
             upright = ImageOps.exif_transpose(photo)
             if deep_grey:
-                yield _as_bytes(np.atleast_3d(upright), white)
+                yield _as_bytes(np.asarray(upright)[..., None], white)
                 continue
             pixels = np.asarray(upright.convert("RGBA" if upright.has_transparency_data else "RGB"))
             if deep_color and pixels[..., :3].max() < 16:

@@ -46,7 +46,8 @@ def _index(file: Path, modified: int) -> _Index:
     """Goes through the whole file without decoding it, and refuses one that is cut short."""
     with _open(file) as container:
         video = container.streams.video[0]
-        times, keyframes, end = [], [], 0.0
+        times: list[int] = []
+        keyframes, end = [], 0.0
         seekable = container.format.name.startswith(_INDEXED_FORMATS)
         for packet in container.demux():
             if not packet.size:
@@ -125,7 +126,7 @@ def _decode_packets(container: "InputContainer") -> Iterator["VideoFrame"]:
         raise ValueError("FFmpeg has no decoder for it")
     tags = {key.lower(): value for key, value in video.metadata.items()}
     if tags.get("alpha_mode") == "1" and decoder.name in _ALPHA_DECODERS:
-        decoder = av.CodecContext.create(_ALPHA_DECODERS[decoder.name], "r")
+        decoder = av.CodecContext.create(_ALPHA_DECODERS[decoder.name], "r")  # type: ignore[assignment]
     for packet in container.demux(video):
         for frame in decoder.decode(packet):
             if frame.is_corrupt:

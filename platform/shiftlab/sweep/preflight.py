@@ -18,7 +18,7 @@ from shiftlab.envs.own_rehearsal import rehearse
 from shiftlab.errors import InputError
 from shiftlab.evaluation.paired_frames import paired_frames
 from shiftlab.evaluation.unlabelled import overlay_files
-from shiftlab.plugins import describe_exception, is_plugin, load_plugin
+from shiftlab.plugins import describe_exception, is_plugin, load_plugin, place_in_own_code
 from shiftlab.settings.catalog import env_kind
 from shiftlab.settings.consistency import named_domains, refuse_discrete
 from shiftlab.settings.schema import Settings
@@ -43,6 +43,10 @@ def check_trials(trials: Iterable[tuple[Settings, Sequence[str]]]) -> None:
             _check_domains(settings, shifts, shown)
         except EnvCrash as error:
             raise InputError(str(error)) from error
+        except Exception as error:
+            if isinstance(error, InputError) or not place_in_own_code(error):
+                raise
+            raise InputError(f"A domain of your own failed with {describe_exception(error)}") from error
         if settings.sac and is_plugin(settings.sac.strong):
             _check_augmentation(settings.sac.strong, settings)
 
