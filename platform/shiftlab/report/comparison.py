@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import nan
+from math import isnan, nan
 
 import numpy as np
 
@@ -29,7 +29,8 @@ class Row:
         floor = np.array([run.random_mean for run in self.runs])
         self.test, self.train = mean_estimate(self.returns), mean_estimate(self.train_returns)
         self.gap, self.random = mean_estimate(self.train_returns - self.returns), mean_estimate(floor)
-        self.learned = any(run.learned for run in self.runs) and self.train.mean > self.random.mean
+        beats_floor = isnan(self.random.mean) or self.train.mean > self.random.mean  # a lost floor is no failure
+        self.learned = any(run.learned for run in self.runs) and beats_floor
         self.kept = ratio_estimate(self.returns - floor, self.train_returns - floor) if self.learned else Estimate()
         self.is_test = domain not in ("train", group.settings.eval.validation)
         self.column = domain  # its heading among the rows of its task
