@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 import torch
@@ -46,3 +48,21 @@ def test_a_wrapped_replay_samples_the_same_after_loading(tmp_path):
     Checkpoints(Place.of(tmp_path), restored).load()
     batches = [replay.sample(64, 3, 0.9, np.random.default_rng(0)) for replay in (agent.replay, restored)]
     assert all(map(torch.equal, *batches))
+
+
+@pytest.mark.parametrize("step", ["torch.load", "shiftlab.agents.replay.Replay.restore_frames"])
+def test_too_little_memory_is_no_damage(saved, step):
+    with mock.patch(step, side_effect=torch.OutOfMemoryError), pytest.raises(torch.OutOfMemoryError):
+        load(saved)
+    assert load(saved) == (2, list(range(30, 150)))
+
+
+def test_what_could_not_be_read_is_never_deleted(saved):
+    for file in saved.glob("state-*"):
+        file.write_bytes(file.read_bytes().replace(b"agent_steps", b"agent_stops"))
+    before = {file.name: file.read_bytes() for file in saved.iterdir()}
+    checkpoints = Checkpoints(Place.of(saved), Replay(120, (3, 4, 4), 1, 1, torch.device("cpu")))
+    assert checkpoints.load() is None
+    for step in range(3):
+        checkpoints.save({"agent": {"agent_steps": step, "updates": step}})
+    assert {file.name: file.read_bytes() for file in saved.glob("unreadable-*/*")} == before

@@ -7,6 +7,7 @@ import time
 import uuid
 from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
 import psutil
 
@@ -41,3 +42,46 @@ class Mark:
         while (alive := self.processes()) and time.monotonic() < deadline:
             time.sleep(0.3)
         return alive
+
+
+def in_process(*arguments, status=0):
+    """As `shiftlab`, but quick: trials train in this process, with no Ray, and the report is only its CSV files."""
+    from typer.testing import CliRunner
+
+    from shiftlab.cli.main import app
+    from shiftlab.errors import InputError
+
+    with (
+        mock.patch("shiftlab.sweep.driver._train", _train_here),
+        mock.patch("ray.init", side_effect=AssertionError("a stock Ray must never start")),
+        mock.patch("ray.put"),  # RLlib stores its config for remote runners, even where there are none
+        mock.patch("shiftlab.sweep.rescoring._in_parallel", lambda work, jobs: [work(*job) for job in jobs]),
+        mock.patch("shiftlab.report.page.write_report", _write_csv_files),
+    ):
+        try:
+            done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        except InputError as error:
+            assert status == 2, error
+            return str(error)
+    assert done.exit_code == status, done.output
+    return done.output
+
+
+def _train_here(sweep, trials, at_once, address, dashboard, display, on_progress):
+    from shiftlab.store.records import Trial
+    from shiftlab.sweep.trial_run import TrialRun
+
+    for trial in trials:
+        run = TrialRun(Trial.read(trial.place), None, None)
+        try:
+            while not run.done:
+                run.advance()
+        finally:
+            run.algorithm.stop()
+
+
+def _write_csv_files(comparison, out):
+    from shiftlab.report.spreadsheets import csv_files
+
+    for name, content in csv_files(comparison):
+        (out / name).write(content)

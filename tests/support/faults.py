@@ -13,7 +13,7 @@ from shiftlab.store.folder import Place
 from shiftlab.store.records import Sweep
 from support.command import SHIFTLAB, Mark
 
-FAULTS = ("kill a trial", "kill everything", "Ctrl-C", "SIGTERM", "kill the driver")
+FAULTS = ("kill a trial", "kill everything", "Ctrl-C", "SIGTERM", "SIGHUP", "kill the driver")
 
 
 def records(out):
@@ -66,13 +66,13 @@ def run_with_faults(spec, out, faults, rng, latest=1.0):
                 time.sleep(rng.uniform(0, latest))
             continue
         hit[fault] += 1
-        if fault == "Ctrl-C":
-            os.killpg(driver.pid, signal.SIGINT)
+        if fault in ("Ctrl-C", "SIGHUP"):  # a terminal signals the whole process group
+            os.killpg(driver.pid, signal.SIGINT if fault == "Ctrl-C" else signal.SIGHUP)
         else:
             victims = everything if fault == "kill everything" else everything[:1]
             send(victims, signal.SIGTERM if fault == "SIGTERM" else signal.SIGKILL)
         assert driver.wait(120) in (0, -signal.SIGKILL if fault.startswith("kill") else 130), fault
-        assert not psutil.wait_procs(everything, 30)[1] or not mark.survivors(), f"{fault} left processes behind"
+        assert not mark.survivors(), f"{fault} left processes behind"
         driver = None
     assert (driver or start()).wait() == 0
     assert not mark.survivors()

@@ -6,7 +6,7 @@ import numpy as np
 
 from shiftlab.evaluation.scoring import animation
 from shiftlab.store.folder import Place
-from shiftlab.store.records import RANDOM_POLICY, Progress, Scores, Sweep, Trial, file_name, write_record
+from shiftlab.store.records import Progress, Scores, Sweep, Trial, file_name
 from support.training import settings_of
 
 
@@ -33,10 +33,11 @@ class Folder:
             trial.save()
             reached = frames if state == "done" else frames // 2
             trial.save_progress(Progress(state, reached, reached // 8, 60.0, "out of memory" * (state == "failed")))
-            write_record(place / RANDOM_POLICY, {"returns": (100 + spread).tolist()})
+            trial.save_random_returns((100 + spread).tolist())
             for domain, means in returns.items():
                 trial.media(domain, ".webp").write(self.clip)
                 for point in range(1, curve + 1):
                     at = reached * point // curve
-                    trial.save_scores(Scores(domain, "", at, at // 8, (means[index] * at / frames + spread).tolist()))
+                    scores = Scores(domain, "", at, at // 8, (means[index] * at / frames + spread).tolist())
+                    trial.save_scores(replace(scores, stage="final" if at == frames else "curve"))
         return self

@@ -121,6 +121,8 @@ def test_failures_stay_small(spec, tmp_path):
     for text in (printed, shiftlab("status", tmp_path / "out")):
         assert "RuntimeError: the simulator fell over" in text and "not finite" in text
     assert pd.read_csv(tmp_path / "out/report/summary.csv").n_failed.sort_values().tolist() == [0, 1, 1]
+    errors = [file.read_text() for file in tmp_path.glob("out/trials/*/error.txt")]
+    assert sorted("not finite" in text for text in errors) == [False, True]
 
 
 def test_eval_adds_each_domain_once(out):
@@ -151,7 +153,7 @@ def test_photos_are_shown_by_their_folders_name_unless_it_is_taken(out, tmp_path
     shutil.rmtree(next(out.glob("trials/gains*")))
     for room in ("hall", "lab"):
         (tmp_path / room / "photos").mkdir(parents=True)
-        Image.new("RGB", (16, 16), (len(room), 0, 0)).save(tmp_path / room / "photos/one.png")
+        Image.linear_gradient("L").rotate(len(room)).save(tmp_path / room / "photos/one.png")
         shiftlab("adapt", out, "--target", tmp_path / room / "photos")
     cells = {trial.cell.get("adapted_to") for trial in Sweep.read(Place.of(out)).trials()}
     assert cells == {None, "photos", str(tmp_path / "lab/photos")}

@@ -7,6 +7,7 @@ import typer
 from shiftlab.cli import sweeps, tools
 from shiftlab.cli.terminal import say
 from shiftlab.errors import InputError
+from shiftlab.sweep.signals import stop_as_on_interrupt
 
 app = typer.Typer(
     help="Train agents from pixels in one look of a task, and measure what survives in others.",
@@ -24,6 +25,7 @@ for other in (sweeps.adapt, sweeps.report, tools.preview, tools.spectrum, tools.
 
 def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # not every terminal has ± and †
+    stop_as_on_interrupt()
     try:
         app(prog_name="shiftlab")
     except (InputError, OSError) as error:

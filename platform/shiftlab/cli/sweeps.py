@@ -18,6 +18,10 @@ Overrides = Annotated[
     list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="As in frames=20k 'seeds=[0,1]'.")
 ]
 Results = Annotated[str, typer.Argument(metavar="DIR", help="A results folder, or s3://BUCKET/PREFIX.")]
+Out = Annotated[str | None, typer.Option(metavar="DIR", help="A folder or s3:// URI; results/NAME by default.")]
+HarmlessEdit = Annotated[
+    bool, typer.Option("--harmless-edit", help="Vouch that edits to Shiftlab or to plug-ins change no result.")
+]
 MAX_PRINTED_ROWS = 150
 
 
@@ -26,6 +30,26 @@ def read_plan(spec: str, overrides: list[str] | None) -> "Plan":
     from shiftlab.sweep.spec import read_spec
 
     return expand(read_spec(spec, overrides or []))
+
+
+def plan_for_folder(spec: str, overrides: list[str] | None, out: str | None) -> tuple["Plan", Place]:
+    """The plan as it goes on from what its results folder holds."""
+    from shiftlab.sweep.grid import expand
+    from shiftlab.sweep.register import default_folder, known_sweep
+    from shiftlab.sweep.spec import read_spec
+
+    given = read_spec(spec, overrides or [])
+    place = Place.of(out) if out else default_folder(given.name)
+    known = known_sweep(place)
+    return expand(given, known.trials() if known else []), place
+
+
+def say_kept(plan: "Plan", place: Place) -> None:
+    if plan.kept:
+        say(
+            f"Keeping what {place} recorded, in place of today's defaults: {', '.join(plan.kept)}. "
+            "A new arm or another --out takes today's."
+        )
 
 
 def publish(places: list[Place], out: Place | None = None, baseline: str | None = None) -> "Comparison":
@@ -50,23 +74,21 @@ def publish(places: list[Place], out: Place | None = None, baseline: str | None 
 def run(
     spec: SpecName,
     overrides: Overrides = None,
-    out: Annotated[
-        str | None, typer.Option(metavar="DIR", help="A folder or s3:// URI; results/NAME by default.")
-    ] = None,
+    out: Out = None,
     address: Annotated[str | None, typer.Option(help="Run on this Ray cluster: auto, or HOST:PORT.")] = None,
     dashboard: Annotated[bool, typer.Option("--dashboard", help="Start Ray's dashboard, on loopback.")] = False,
+    harmless_edit: HarmlessEdit = False,
 ) -> None:
     """Train a sweep and report. Run it again to resume or extend it."""
     from shiftlab.cli.planning import announce
     from shiftlab.cli.progress import LiveDisplay
-    from shiftlab.store.records import readable
     from shiftlab.sweep.driver import run_sweep
 
-    plan = read_plan(spec, overrides)
-    place = Place.of(out or f"results/{readable(plan.spec.name) or 'sweep'}")
+    plan, place = plan_for_folder(spec, overrides, out)
     announce(plan)
+    say_kept(plan, place)
     with LiveDisplay() as display:
-        states = {trial.progress().state for trial in run_sweep(plan, place, address, dashboard, display)}
+        states = run_sweep(plan, place, address, dashboard, display, harmless_edit)
     if states - {"done", "failed"}:
         say("Stopped. The same command goes on from here.")
         raise typer.Exit(130)
@@ -78,14 +100,22 @@ def plan(
     spec: SpecName,
     overrides: Overrides = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every trial's resolved settings.")] = False,
+    out: Out = None,
+    address: Annotated[str | None, typer.Option(help="Plan for a Ray cluster, and not for this machine.")] = None,
+    harmless_edit: HarmlessEdit = False,
 ) -> None:
-    """Show a spec's trials, memory, disk and differences from the paper. Starts nothing."""
+    """Show a spec's trials, memory, disk and differences from the paper, and make run's checks. Trains nothing."""
     from shiftlab.cli.planning import plan_as_json, print_plan
+    from shiftlab.sweep.driver import check_plan, find_work
 
+    planned, place = plan_for_folder(spec, overrides, out)
     if as_json:
-        print(json.dumps(plan_as_json(read_plan(spec, overrides))))
+        print(json.dumps(plan_as_json(planned)), flush=True)
     else:
-        print_plan(read_plan(spec, overrides))
+        print_plan(planned)
+        say_kept(planned, place)
+    check_plan(planned, place)
+    find_work(planned, place, bool(address), harmless_edit, lambda notice: say(notice, stderr=as_json))
 
 
 def status(results: Results) -> None:
@@ -107,7 +137,7 @@ def evaluate(
     from shiftlab.sweep.rescoring import evaluate_sweep
 
     sweep = Sweep.read(Place.of(results))
-    say(f"Policies newly scored: {evaluate_sweep(sweep, domain or [], episodes)}")
+    say(f"Policies newly scored: {evaluate_sweep(sweep, domain or [], episodes, say)}")
     publish([sweep.place])
 
 
@@ -123,7 +153,7 @@ def adapt(
     from shiftlab.sweep.rescoring import adapt_sweep
 
     sweep = Sweep.read(Place.of(results))
-    say(f"Policies newly adapted: {adapt_sweep(sweep, target, domain or [])}")
+    say(f"Policies newly adapted: {adapt_sweep(sweep, target, domain or [], say)}")
     publish([sweep.place])
 
 

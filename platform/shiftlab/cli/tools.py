@@ -8,6 +8,8 @@ import typer
 from shiftlab.cli.sweeps import Overrides, read_plan
 from shiftlab.cli.terminal import print_rows, say
 from shiftlab.errors import InputError, nearest
+from shiftlab.store.folder import Place
+from shiftlab.store.records import Sweep, Trial
 
 SpecOrEnv = Annotated[str, typer.Argument(metavar="SPEC|ENV", help="A spec, or an env such as dmc/walker-walk.")]
 Domains = Annotated[list[str] | None, typer.Option("--domain", help="In place of the spec's. Repeat it for more.")]
@@ -102,31 +104,46 @@ def export(
     ],
     out: Annotated[Path | None, typer.Option(help="An .onnx file; for several policies, a folder.")] = None,
     arm: Annotated[str | None, typer.Option(help="Of a results folder, only this arm's.")] = None,
+    frames: Annotated[
+        str | None, typer.Option(help="Of a results folder, this budget's; by default each trial's last finished one.")
+    ] = None,
 ) -> None:
     """Write policies as ONNX models, and check that their actions match."""
     from shiftlab.evaluation.export import export_onnx
     from shiftlab.evaluation.policy import load_policy
-    from shiftlab.store.folder import Place
-    from shiftlab.store.records import Sweep
-    from shiftlab.sweep.rescoring import finished_trials
 
     place = Place.of(policy)
     jobs = [(policy, out or Path("policy.onnx"))]
     if "sweep.json" in place.names():
-        finished = finished_trials(Sweep.read(place))
-        if not (trials := [trial for trial in finished if arm in (None, trial.arm)]):
-            raise InputError(f"--arm: {arm!r} has no policy. {nearest(arm, {trial.arm: None for trial in finished})}")
+        trials = _policies_in(place, arm, frames)
         if out and out.suffix == ".onnx":
             if len(trials) > 1:
                 raise InputError(f"{place} holds {len(trials)} policies. Name a folder with --out, or one in trials/.")
-            jobs = [(trials[0].policy_file.uri, out)]
+            jobs = [(trials[0].budget_policy.uri, out)]
         else:
             folder = out or Path(place.uri if place.is_local else ".", "onnx")
-            jobs = [(trial.policy_file.uri, folder / f"{trial.place.name}.onnx") for trial in trials]
-    elif arm:
-        raise InputError(f"--arm chooses among the policies of a results folder, but {place} is none.")
+            ending = f"-{trials[0].settings.frames}.onnx" if frames else ".onnx"
+            jobs = [(trial.budget_policy.uri, folder / f"{trial.place.name}{ending}") for trial in trials]
+    elif arm or frames:
+        raise InputError(f"--arm and --frames choose among the policies of a results folder, but {place} is none.")
     for source, file in jobs:
         say(f"Wrote {file}; its actions differ by at most {export_onnx(load_policy(source), file):.1e}")
+
+
+def _policies_in(place: Place, arm: str | None, frames: str | None) -> list[Trial]:
+    from shiftlab.settings.typed_input import read_value
+    from shiftlab.sweep.rescoring import finished_trials
+
+    finished = finished_trials(Sweep.read(place))
+    if not (trials := [trial for trial in finished if arm in (None, trial.arm)]):
+        raise InputError(f"--arm: {arm!r} has no policy. {nearest(arm, {trial.arm: None for trial in finished})}")
+    if frames is None:
+        return list({trial.place: trial for trial in trials}.values())  # the largest budget comes last
+    budget = read_value("--frames", int, frames)
+    if not (chosen := [trial for trial in trials if budget in (trial.settings.frames, trial.final_frames)]):
+        budgets = ", ".join(f"{each:,}" for each in sorted({trial.final_frames for trial in trials}))
+        raise InputError(f"--frames: no policy has {budget:,}. The finished budgets are {budgets}.")
+    return chosen
 
 
 def doctor() -> None:

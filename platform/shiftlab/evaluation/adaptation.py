@@ -3,6 +3,7 @@
 import torch
 
 from shiftlab.agents.translator import fit_translator
+from shiftlab.envs.media import refuse_featureless
 from shiftlab.evaluation.policy import load_policy
 from shiftlab.evaluation.unlabelled import gather_observations
 from shiftlab.settings.schema import Settings
@@ -11,7 +12,8 @@ from shiftlab.store.records import Trial
 
 def adapt_policy(parent: Trial, adapted: Trial, settings: Settings) -> None:
     """Save `parent`'s frozen policy, behind a translator, as `adapted`'s. `settings` name the target."""
-    policy = load_policy(parent.policy_file.uri)
-    source, target = (torch.from_numpy(gather_observations(settings, side)[:, -3:]) for side in ("train", "target"))
-    policy.pipeline.translator = fit_translator(source, target, settings.seed)
-    adapted.policy_file.write(policy.to_bytes())
+    policy = load_policy(parent.budget_policy.uri)
+    source, target = (gather_observations(settings, side)[:, -3:] for side in ("train", "target"))
+    refuse_featureless(target, str(settings.target.pictures or settings.target.domain))
+    policy.pipeline.translator = fit_translator(torch.from_numpy(source), torch.from_numpy(target), settings.seed)
+    adapted.budget_policy.write(policy.to_bytes())

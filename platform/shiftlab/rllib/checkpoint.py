@@ -2,7 +2,8 @@
 
 import io
 import logging
-import pickle
+import uuid
+import zipfile
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ import torch
 
 from shiftlab.agents.replay import Replay
 from shiftlab.errors import InputError
-from shiftlab.store.folder import Place
+from shiftlab.store.folder import DamagedError, Place
 
 CHECKPOINT_FORMAT = 1
 _CHUNK_BYTES = 64 * 2**20
 _KEPT = 2  # the one before stands in if the newest is damaged
+_SET_ASIDE = "unreadable-"
 
 
 def _chunk_name(start: int, stop: int) -> str:
@@ -29,8 +31,10 @@ class Checkpoints:
         self.place, self.replay = place, replay
         self._chunks: list[list[int]] = []
         self._files: dict[str, set[str]] = {}  # each kept state file, with the chunks that it needs
+        self._unreadable: list[str] = []
 
     def save(self, state: dict[str, Any], final: bool = False) -> None:
+        self._set_aside()
         if (replay := self.replay) is not None:
             self._chunks = [chunk for chunk in self._chunks if chunk[1] > replay.oldest]
             per_chunk = max(_CHUNK_BYTES // replay.frames[0].numel(), 1)
@@ -45,28 +49,47 @@ class Checkpoints:
         (self.place / name).write(content.getbuffer())
         self._keep(name, 1 if final else _KEPT)
         for stale in set(self.place.names()).difference(self._files, *self._files.values()):
-            (self.place / stale).delete()
+            if not stale.startswith(_SET_ASIDE):
+                (self.place / stale).delete()
 
     def _keep(self, name: str, count: int) -> None:
         self._files[name] = {_chunk_name(*chunk) for chunk in self._chunks}
         self._files = dict(list(self._files.items())[-count:])
 
     def load(self) -> dict[str, Any] | None:
-        """The newest state that is whole, with the replay restored from it. None where there is none."""
-        blank = self.replay and self.replay.state()
+        """The newest state that is whole, with the replay restored from it. None where there is none.
+
+        Only a file that is missing, cut or fails its checksum is damage. Any other error, such as too little memory,
+        is raised, since the next try may get past it.
+        """
+        blank, state = self.replay and self.replay.state(), None
+        self._unreadable = []
         for name in reversed([name for name in self.place.names() if name.startswith("state-")]):
             try:
-                return self._load(name)
-            except InputError:
-                raise
-            except (RuntimeError, ValueError, EOFError, pickle.UnpicklingError, pyarrow.ArrowException) as error:
+                state = self._load(name)
+                break
+            except DamagedError as error:
                 logging.getLogger(__name__).warning("Passing over the damaged %s: %s", self.place / name, error)
-        if self.replay and blank:
+                self._unreadable.append(name)
+        if self._unreadable:
+            written = self._chunks[-1][1] if self._chunks else 0
+            chunks = [name for name in self.place.names() if name.startswith("frames-")]
+            self._unreadable += [name for name in chunks if name >= _chunk_name(written, 0)]
+        if state is None and self.replay and blank:
             self.replay.restore(blank)
-        return None
+        return state
+
+    def _set_aside(self) -> None:
+        """What could not be read is kept, where no later checkpoint overwrites or deletes it."""
+        folder = self.place / f"{_SET_ASIDE}{uuid.uuid4().hex[:8]}"
+        while self._unreadable:
+            name = self._unreadable.pop()
+            (self.place / name).move_to(folder / name)
 
     def _load(self, name: str) -> dict[str, Any]:
-        state = torch.load(io.BytesIO((self.place / name).read() or b""), map_location="cpu", weights_only=True)
+        content = (self.place / name).read() or b""
+        _check_archive(content)
+        state = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
         if state["format"] != CHECKPOINT_FORMAT:
             raise InputError(f"{self.place / name} has format {state['format']}, which needs a newer Shiftlab.")
         if (replay := self.replay) is not None:
@@ -76,8 +99,19 @@ class Checkpoints:
                 try:
                     frames = pyarrow.decompress(content, (stop - start) * replay.frames[0].numel(), "zstd")
                 except OSError as error:
-                    raise ValueError(f"{_chunk_name(start, stop)}: {error}") from error
+                    raise DamagedError(f"{_chunk_name(start, stop)}: {error}") from error
                 replay.restore_frames(start, np.frombuffer(frames, np.uint8).reshape(-1, *replay.frames.shape[1:]))
         self._chunks = state["chunks"]
         self._keep(name, _KEPT)
         return state
+
+
+def _check_archive(content: bytes) -> None:
+    """torch writes a zip archive with checksums, which it does not check when it reads."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            member = archive.testzip()
+    except (zipfile.BadZipFile, EOFError, ValueError, NotImplementedError) as error:
+        raise DamagedError(str(error)) from error
+    if member:
+        raise DamagedError(f"{member} fails its checksum")

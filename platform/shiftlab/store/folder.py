@@ -13,6 +13,11 @@ from typing import Any, Self
 from shiftlab.errors import InputError
 
 PARTIAL = ".partial"
+_BUCKET_READS = 30
+
+
+class DamagedError(InputError):
+    """A file that was read whole, and does not hold what it should."""
 
 
 @cache
@@ -66,6 +71,9 @@ class Place:
             if self.is_local:
                 return Path(self.uri).read_bytes()
             filesystem, path = self.in_bucket()
+            # If it is deleted once it is open, reading fails with a vague error. Opening it again tells what happened.
+            with filesystem.open_input_file(path) as stream, suppress(OSError):
+                return stream.read()
             with filesystem.open_input_file(path) as stream:
                 return stream.read()
         return None
@@ -89,10 +97,15 @@ class Place:
             partial.unlink(missing_ok=True)
 
     def read_json(self) -> Any:
-        try:
-            return None if (content := self.read()) is None else json.loads(content)
-        except ValueError as error:
-            raise InputError(f"{self} is damaged: {error}") from error
+        # pyarrow asks for an object's size and then for that many bytes. If it is replaced in between, it comes back
+        # cut or padded, and is then no JSON.
+        for _ in range(1 if self.is_local else _BUCKET_READS):
+            content = self.read()
+            try:
+                return None if content is None else json.loads(content)
+            except ValueError as error:
+                problem = error
+        raise DamagedError(f"{self} is damaged: {problem}") from problem
 
     def write_json(self, value: Any) -> None:
         self.write(json.dumps(value, ensure_ascii=False, allow_nan=False).encode())
@@ -105,6 +118,15 @@ class Place:
 
         filesystem, path = self.in_bucket()
         return sorted(item.base_name for item in filesystem.get_file_info(pyarrow.fs.FileSelector(path, True)))
+
+    def move_to(self, target: "Place") -> None:
+        """A file, within one disk or bucket."""
+        if self.is_local:
+            Path(target.uri).parent.mkdir(parents=True, exist_ok=True)
+            Path(self.uri).rename(target.uri)
+        else:
+            filesystem, path = self.in_bucket()
+            filesystem.move(path, target.in_bucket()[1])
 
     def delete(self) -> None:
         with suppress(FileNotFoundError):

@@ -1,80 +1,44 @@
 """What a sweep and its trials save. These records are the only source of every number that is shown."""
 
-import hashlib
 import re
 import uuid
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from shiftlab.errors import InputError
 from shiftlab.store import media
+from shiftlab.store.code import Code
+from shiftlab.store.content import chained, hashes_in, renamed_in
 from shiftlab.store.folder import Place
+from shiftlab.store.formats import (
+    FORMAT,
+    PROTOCOL,
+    Progress,
+    Scores,
+    read_record,
+    read_replaceable,
+    read_versioned,
+    write_record,
+)
+from shiftlab.store.names import Cell, cell_label, file_name, readable
 
 if TYPE_CHECKING:
     import numpy as np
 
     from shiftlab.settings.schema import Settings
 
-FORMAT = 1
-PROTOCOL = 2  # of scoring; Shiftlab 0.1.0 had 1
+__all__ = ["PROTOCOL", "Cell", "Progress", "Scores", "Sweep", "Trial", "cell_label", "file_name", "readable"]
+
 RANDOM_POLICY = "random-policy.json"
-Cell = dict[str, str | int | float | bool]
-
-
-def readable(text: str) -> str:
-    """Safe in any file system and shell."""
-    return re.sub(r"[^A-Za-z0-9.+=-]+", "_", text).strip("_.+=-")[:80]
-
-
-def file_name(text: str, unique: str) -> str:
-    """A hash of `unique` tells apart texts that look alike."""
-    return f"{readable(text)}-{hashlib.sha256(unique.encode()).hexdigest()[:8]}".removeprefix("-")
-
-
-def cell_label(cell: Cell) -> str:
-    return " ".join(f"{key}={value}" for key, value in cell.items())
-
-
-def read_record(place: Place) -> dict[str, Any] | None:
-    if (record := place.read_json()) is None:
-        return None
-    if not isinstance(record, dict) or (version := record.pop("format", None)) is None:
-        raise InputError(f"{place} is not a Shiftlab record.")
-    if version != FORMAT:
-        raise InputError(f"{place} has format {version}, but this Shiftlab reads format {FORMAT}. Upgrade it.")
-    return record
-
-
-def write_record(place: Place, record: dict[str, Any]) -> None:
-    place.write_json({"format": FORMAT, **record})
-
-
-@dataclass(frozen=True)
-class Scores:
-    """One policy's episodes in one domain. Episode k of a seed starts from the same state in every domain."""
-
-    domain: str
-    data: str  # what the domain's name stood for, and the data behind it
-    frames: int
-    updates: int
-    returns: list[float]
-    clips: list[int] = field(default_factory=list)  # the number of each episode's background clip, if any
-
-
-@dataclass
-class Progress:
-    state: Literal["waiting", "running", "done", "failed"] = "waiting"
-    frames: int = 0
-    updates: int = 0
-    seconds: float = 0.0
-    cause: str = ""
-    machine: dict[str, Any] = field(default_factory=dict)  # library versions, hardware, and what `auto` became
+RANDOM_EPISODES = 20  # at least, however few a policy is scored on
 
 
 @dataclass(frozen=True)
 class Trial:
+    """One seed of one method, seen at one budget and under one scoring protocol."""
+
     place: Place
     arm: str
     cell: Cell
@@ -83,15 +47,31 @@ class Trial:
     training_data: dict[str, str]
     adapted_to: str | None = None
     id: str = field(default_factory=lambda: uuid.uuid4().hex[:16])  # of its W&B run
+    finished_budgets: dict[int, int] = field(default_factory=dict)  # before it was extended: final frames to `frames`
+    code: list[Code] = field(default_factory=list)  # every Shiftlab that trained it or was vouched for, oldest first
+    renamed: dict[str, str] = field(default_factory=dict)  # paths that have moved, and hashes of harmless edits
+    # The rest are not saved.
+    format: int = FORMAT
+    protocol: int = PROTOCOL
+    extended: "Trial | None" = None  # the same trial at its largest budget, if this is an earlier one
 
     @classmethod
     def read(cls, place: Place) -> "Trial | None":
-        record = read_record(place / "trial.json")
-        return cls(place, raw_settings=record.pop("settings"), **record) if record else None
+        version, record = read_versioned(place / "trial.json")
+        if not record:
+            return None
+        if version == 1:  # only its policy files tell of earlier budgets
+            saved = [int(frames) for name in place.names() for frames in re.findall(r"^policy-(\d+)\.safet", name)]
+            record["finished_budgets"] = {frames: frames for frames in saved if frames < record["final_frames"]}
+        record["finished_budgets"] = {int(final): frames for final, frames in record["finished_budgets"].items()}
+        record["code"] = [Code(**code) for code in record.get("code", [])]
+        return cls(place, raw_settings=record.pop("settings"), format=version, **record)
 
     def save(self) -> None:
-        record = {key: value for key, value in vars(self).items() if key not in ("place", "raw_settings", "settings")}
-        write_record(self.place / "trial.json", record | {"settings": self.raw_settings})
+        whole = self.extended or self
+        kept = ("arm", "cell", "final_frames", "training_data", "adapted_to", "id", "finished_budgets", "renamed")
+        record = {key: getattr(whole, key) for key in kept} | {"code": [asdict(code) for code in whole.code]}
+        write_record(self.place / "trial.json", record | {"settings": whole.raw_settings})
 
     @cached_property
     def settings(self) -> "Settings":
@@ -100,8 +80,16 @@ class Trial:
         return validated(self.raw_settings)
 
     def identity(self) -> dict[str, Any]:
-        """The settings' identity, and the data that it trained on."""
-        return self.settings.identity() | {f"{name} data": data for name, data in self.training_data.items()}
+        """The settings that decide what it learns, and the content of the files and plug-ins that it learns from."""
+        from shiftlab.settings.resolve import applies
+
+        identity = {key: value for key, value in self.settings.identity().items() if applies(key, self.settings)}
+        return identity | {f"{name} data": hashes_in(data) for name, data in self.training_data.items()}
+
+    def with_renamed(self, renamed: dict[str, str]) -> "Trial":
+        """Under today's paths and hashes. Its scores take them on as they are read, and are never rewritten."""
+        texts = {key: getattr(self, key) for key in ("cell", "raw_settings", "training_data", "adapted_to")}
+        return replace(self, renamed=chained(self.renamed, renamed), **renamed_in(texts, renamed))
 
     @property
     def seed(self) -> int:
@@ -120,54 +108,127 @@ class Trial:
     def label(self) -> str:
         return f"{self.method} seed={self.seed}"
 
+    def budgets(self) -> list["Trial"]:
+        """This trial at each budget that it finished before it was extended, and then at its present one."""
+        whole = self.extended or self
+        earlier = [
+            replace(whole, raw_settings=whole.raw_settings | {"frames": frames}, final_frames=final, extended=whole)
+            for final, frames in sorted(whole.finished_budgets.items())
+            if final < whole.final_frames
+        ]
+        return [*earlier, whole]
+
+    def finished(self) -> list["Trial"]:
+        """This trial at each budget that it has finished, smallest first."""
+        return [budget for budget in self.budgets() if budget.progress().state == "done"]
+
     @property
-    def policy_file(self) -> Place:
+    def budget_policy(self) -> Place:
+        """Where the policy of exactly this budget is, or will be."""
         return self.place / f"policy-{self.final_frames}.safetensors"
 
+    def has_policy(self) -> bool:
+        return self.budget_policy.name in self.place.names()
+
+    @property
+    def policy_file(self) -> Place:
+        """This budget's policy or, until it is finished, that of the last budget that was."""
+        finished = [budget for budget in self.finished() if budget.final_frames <= self.final_frames]
+        return (finished[-1] if finished else self).budget_policy
+
     def progress(self) -> Progress:
-        progress = Progress(**read_record(self.place / "progress.json") or {})
+        progress = Progress(**read_replaceable(self.place / "progress.json") or {})
         if progress.state == "done" and progress.frames < self.final_frames:
             progress.state = "waiting"  # the budget has grown since
+        # Its scores show a budget to be finished where progress.json tells of a later one, or is lost.
+        if self.extended or (progress.state == "waiting" and self.has_policy() and self._final_scores()):
+            updates = [scores.updates for scores in self._final_scores()]
+            updates += [int(row["updates"]) for row in self.diagnostics()[-1:]]
+            return replace(progress, state="done", frames=self.final_frames, updates=max(updates, default=0), cause="")
         return progress
 
     def save_progress(self, progress: Progress) -> None:
         write_record(self.place / "progress.json", asdict(progress))
 
     def diagnostics(self) -> list[dict[str, float]]:
-        return (read_record(self.place / "diagnostics.json") or {"rows": []})["rows"]
+        rows = (read_replaceable(self.place / "diagnostics.json") or {"rows": []})["rows"]
+        return [row for row in rows if row["frames"] <= self.final_frames]
 
     def save_diagnostics(self, rows: list[dict[str, float]]) -> None:
         write_record(self.place / "diagnostics.json", {"rows": rows})
 
-    def _scores_file(self, frames: int, domain: str) -> Place:
-        return self.place / "episodes" / f"{frames:012d}-{file_name(domain[-60:], domain)}.json"
+    def _stem(self, frames: int, domain: str, protocol: int) -> str:
+        return f"{frames:012d}-{file_name(domain[-60:], domain)}-p{protocol}"
 
-    def scores(self, frames: int, domain: str) -> Scores | None:
-        return Scores(**record) if (record := read_record(self._scores_file(frames, domain))) else None
+    def every_score(self, frames: int | None = None) -> list[Scores]:
+        """Of all budgets and protocols, in order of frames. With `frames`, only those taken there."""
+        folder, prefix = self.place / "episodes", "" if frames is None else f"{frames:012d}-"
+        found: dict[tuple[int, str, int], Scores] = {}
+        for name in folder.names():
+            is_wanted = name.startswith(prefix) and name.endswith(".json") and not name.startswith(".")
+            if not is_wanted or not (record := read_replaceable(folder / name)):
+                continue
+            if "protocol" not in record:  # format 1
+                is_final = record["frames"] in (self.final_frames, *self.finished_budgets)
+                record |= {"protocol": 1, "stage": "final" if is_final else "curve"}
+            record |= renamed_in({key: record[key] for key in ("domain", "data")}, self.renamed)
+            scores = Scores(**record)
+            key = (scores.frames, scores.domain, scores.protocol)  # a domain that has moved may have two records
+            if key not in found or len(scores.returns) > len(found[key].returns):
+                found[key] = scores
+        return list(found.values())
+
+    def _final_scores(self) -> list[Scores]:
+        return [scores for scores in self.every_score(self.final_frames) if scores.stage == "final"]
+
+    def has_only_earlier_scores(self) -> bool:
+        protocols = {scores.protocol for scores in self._final_scores()}
+        return bool(protocols) and PROTOCOL not in protocols
 
     def all_scores(self) -> list[Scores]:
-        """In order of frames."""
-        folder = self.place / "episodes"
-        names = [name for name in folder.names() if name.endswith(".json") and not name.startswith(".")]
-        return [Scores(**record) for name in names if (record := read_record(folder / name))]
+        """Under this protocol, in order of frames."""
+        return [scores for scores in self.every_score() if scores.protocol == self.protocol]
+
+    def scores(self, frames: int, domain: str) -> Scores | None:
+        found = [each for each in self.every_score(frames) if (each.domain, each.protocol) == (domain, self.protocol)]
+        return found[0] if found else None
 
     def save_scores(self, scores: Scores) -> None:
-        write_record(self._scores_file(scores.frames, scores.domain), vars(scores))
+        name = self._stem(scores.frames, scores.domain, scores.protocol)
+        write_record(self.place / "episodes" / f"{name}.json", vars(scores))
 
     def missing_scores(self, domains: Iterable[str], episodes: int) -> tuple[list[str], int]:
-        """The domains still to score at the end of training, and on how many episodes: all stay paired."""
-        counts = {s.domain: len(s.returns) for s in self.all_scores() if s.frames == self.final_frames}
+        """Which of these, and `train`, are still to score at this budget, and on how many episodes."""
+        counts = {s.domain: len(s.returns) for s in self._final_scores() if s.protocol == self.protocol}
         episodes = max(episodes, self.raw_settings["eval"]["episodes"], *counts.values())
-        return [
-            name for name in dict.fromkeys(["train", *counts, *domains]) if counts.get(name, 0) < episodes
-        ], episodes
+        return [name for name in dict.fromkeys(["train", *domains]) if counts.get(name, 0) < episodes], episodes
+
+    def _random_policy(self) -> tuple[Place, list[float]]:
+        """This protocol's file and returns. It takes a name of its own where another protocol has the plain one."""
+        for name in (f"random-policy-p{self.protocol}.json", RANDOM_POLICY):
+            record = read_replaceable(self.place / name)
+            if record and record.get("protocol", 1) == self.protocol:
+                return self.place / name, record["returns"]
+        return self.place / (f"random-policy-p{self.protocol}.json" if record else RANDOM_POLICY), []
 
     def random_returns(self) -> list[float]:
-        return (read_record(self.place / RANDOM_POLICY) or {"returns": []})["returns"]
+        return self._random_policy()[1]
+
+    def lacks_random_floor(self, episodes: int) -> bool:
+        return len(self.random_returns()) < max(episodes, RANDOM_EPISODES)
+
+    def save_random_returns(self, returns: list[float]) -> None:
+        write_record(self._random_policy()[0], {"protocol": self.protocol, "returns": returns})
 
     def media(self, domain: str, suffix: str) -> Place:
         """The final policy's clip (.webp) or feature sample (.npy) in a domain."""
-        return self.place / "media" / f"{file_name(domain[-60:], domain)}{suffix}"
+        folder = self.place / "media"
+        files = []
+        for name in [domain, *(renamed_in(domain, {new: old}) for old, new in self.renamed.items())]:
+            stem = self._stem(self.final_frames, name, self.protocol)
+            files.append(folder / ((file_name(name[-60:], name) if self.protocol == 1 else stem) + suffix))
+        saved = [file for file in files if file.name in folder.names()] if self.renamed else []
+        return (saved or files)[0]
 
     def read_clip(self, domain: str) -> bytes | None:
         """WebP, or None where it is absent or damaged."""
@@ -176,13 +237,6 @@ class Trial:
     def read_features(self, domain: str) -> "np.ndarray | None":
         """(samples, features), or None where they are absent or damaged."""
         return media.read_features(self.media(domain, ".npy"))
-
-
-def identity_differences(one: Trial, other: Trial) -> dict[str, tuple[Any, Any]]:
-    """In anything but the seed."""
-    ours, theirs = one.identity(), other.identity()
-    pairs = {key: (ours.get(key), theirs.get(key)) for key in (*ours, *theirs) if key != "seed"}
-    return {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,12 @@ def usable_memory() -> float:
     return min(psutil.virtual_memory().available, _cgroup_limit("memory.max"))
 
 
+def usable_gpus() -> int:
+    import torch
+
+    return torch.cuda.device_count()
+
+
 def _cgroup_limit(name: str) -> float:
     """A container's limit, which the host's totals do not show."""
     file = Path("/sys/fs/cgroup", name)
@@ -70,5 +76,6 @@ def refuse_unfit(settings: Settings, nodes: list[dict[str, float]], where: str) 
 def refuse_full_disk(place: Place, trials: list[Trial]) -> None:
     if place.is_local:
         need = sum(disk_bytes(trial.settings) * (1 - trial.progress().frames / trial.final_frames) for trial in trials)
-        if need > (free := shutil.disk_usage(place.uri).free):
+        existing = next(folder for folder in (Path(place.uri), *Path(place.uri).parents) if folder.exists())
+        if need > (free := shutil.disk_usage(existing).free):
             raise InputError(f"These trials need about {gib(need)} in {place}, but {gib(free)} is free.")

@@ -1,14 +1,16 @@
 """`shiftlab run`: check, register, train what is missing, score what is missing."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
 from shiftlab.errors import require_extra
 from shiftlab.plugins import is_plugin, look_in
+from shiftlab.settings.catalog import domain_parts
 from shiftlab.settings.footprint import memory_bytes
 from shiftlab.settings.schema import Settings
+from shiftlab.store.failures import release_room, reserve_room
 from shiftlab.store.folder import Place
 from shiftlab.store.lock import sole_driver
 from shiftlab.store.records import Progress, Sweep, Trial
@@ -17,10 +19,11 @@ from shiftlab.sweep.doctor import idle_gpu_notices
 from shiftlab.sweep.grid import Plan
 from shiftlab.sweep.preflight import check_trials
 from shiftlab.sweep.ray_session import cluster_ray, local_ray
-from shiftlab.sweep.register import domains_to_score, match_trials, refuse_foreign
+from shiftlab.sweep.register import held_trials, match_trials, method_key, needs_training, refuse_foreign
 from shiftlab.sweep.rescoring import score_trials
 from shiftlab.sweep.tensorboard import TensorBoardMirror
 from shiftlab.sweep.wandb_mirror import wandb_mirror
+from shiftlab.sweep.wanted import Wanted, check_wanted, wanted_scores
 
 
 class Display(Protocol):
@@ -31,61 +34,115 @@ class Display(Protocol):
     def update(self, trial: Trial, progress: Progress) -> None: ...
 
 
-def run_sweep(plan: Plan, place: Place, address: str | None, dashboard: bool, display: Display) -> list[Trial]:
-    """Returns the plan's trials, whose records say how each ended."""
+@dataclass(frozen=True)
+class Work:
+    """What a run will write, train and score, once every check has passed."""
+
+    sweep: Sweep
+    planned: list[Trial]
+    amended: list[Trial]  # the folder's other trials, if their files have moved or an edit was vouched for
+    unfinished: list[Trial]
+    wanted: list[Wanted]
+    at_once: int | None
+
+
+def check_plan(plan: Plan, place: Place) -> None:
+    """The checks that do not depend on the folder's records."""
     look_in(plan.spec.folder, Path.cwd())
     refuse_foreign(place)
-    cores = capacity.usable_cores()
-    if not address:
-        trials = [
-            replace(t, settings=capacity.with_default_cpus(t.settings, cores, len(plan.trials))) for t in plan.trials
-        ]
-        plan = replace(plan, trials=trials)
     if any(trial.settings.wandb.project for trial in plan.trials):
         require_extra("wandb", "wandb")
     check_trials((trial.settings, trial.settings.scored_domains) for trial in plan.trials)
 
+
+def find_work(plan: Plan, place: Place, on_cluster: bool, harmless_edit: bool, say: Callable[[str], None]) -> Work:
+    """The other checks. Nothing is written."""
+    cores = capacity.usable_cores()
+    if not on_cluster:
+        trials = [
+            replace(t, settings=capacity.with_default_cpus(t.settings, cores, len(plan.trials))) for t in plan.trials
+        ]
+        plan = replace(plan, trials=trials)
+    held = held_trials(plan, place, harmless_edit)
+    sweep, planned = match_trials(plan, place, held)
+    places, methods = {trial.place for trial in planned}, {method_key(trial) for trial in planned}
+    others = [old for old in held if old.place not in places]
+    # Other seeds of the plan's methods are scored too, so that no row lacks seeds, and so are adapted policies.
+    scored = [(trial, trial.settings.scored_domains) for trial in planned]
+    scored += [(old, ()) for old in others if _parent_key(old) in methods]
+    wanted = wanted_scores(scored, 0, say)
+    check_wanted(wanted)
+    unfinished = [trial for trial in planned if needs_training(trial)]
+    capacity.refuse_full_disk(place, unfinished)
+    at_once = None if on_cluster else _local_slots(unfinished, cores)
+    amended = [old for old in others if old != Trial.read(old.place)]
+    return Work(sweep, planned, amended, unfinished, wanted, at_once)
+
+
+def _parent_key(trial: Trial) -> str:
+    if not trial.adapted_to:
+        return method_key(trial)
+    cell = {key: value for key, value in trial.cell.items() if key != "adapted_to"}
+    return method_key(replace(trial, arm=trial.arm.removesuffix("+adapt"), cell=cell))
+
+
+def run_sweep(
+    plan: Plan, place: Place, address: str | None, dashboard: bool, display: Display, harmless_edit: bool = False
+) -> set[str]:
+    """Returns the states in which the plan's trials ended."""
+    check_plan(plan, place)
     with sole_driver(place):
-        sweep, registered = match_trials(plan, place)
-        scoring = domains_to_score(sweep, registered)
-        unfinished = [trial for trial in registered if not _is_finished(trial)]
-        beyond_plan = [(trial, names) for trial, names in scoring if names != trial.settings.scored_domains]
-        check_trials((trial.settings, names) for trial, names in beyond_plan if trial.missing_scores(names, 0)[0])
-        capacity.refuse_full_disk(place, unfinished)
-        at_once = None if address else _local_slots(unfinished, cores)
-        sweep.save()
-        for trial in registered:
-            trial.save()
-        for trial in unfinished:
-            if (progress := trial.progress()).state != "waiting":
-                trial.save_progress(replace(progress, state="waiting", cause=""))
-        if done := len(registered) - len(unfinished):
-            display.say(f"{done} of them are done already.")
-        if unfinished and not address:
-            uses_gpu = any(trial.settings.resources.gpus for trial in unfinished)
-            for notice in idle_gpu_notices(
-                uses_gpu, any(trial.settings.env.startswith("dmc/") for trial in unfinished)
-            ):
-                display.say(notice)
-        board = TensorBoardMirror(sweep)
-        with wandb_mirror(sweep, registered, display.say):
-            if unfinished:
-                _train(sweep, unfinished, at_once, address, dashboard, display, board.update)
-            score_trials([(trial, domains) for trial, domains in scoring if _is_finished(trial)])
-        for trial in registered:
+        work = find_work(plan, place, bool(address), harmless_edit, display.say)
+        _register(work)
+        _announce(work, bool(address), display.say)
+        board, failed = TensorBoardMirror(work.sweep), set()
+
+        def on_progress(trial: Trial, progress: Progress) -> None:
+            if progress.state == "failed":
+                failed.add(trial.place)  # its own record may not say so, if nothing can be written
+            display.update(trial, progress)
+            board.update(trial)
+
+        with wandb_mirror(work.sweep, work.planned, display.say):
+            if work.unfinished:
+                _train(work.sweep, work.unfinished, work.at_once, address, dashboard, display, on_progress)
+            states: set[str] = {"failed" if t.place in failed else t.progress().state for t in work.planned}
+            if states <= {"done", "failed"}:  # otherwise the user has asked it to stop
+                score_trials(work.wanted)
+        for trial in work.unfinished:
+            release_room(trial)
+        for trial in work.planned:
             board.update(trial, now=True)
-    return registered
+    return states
 
 
-def _is_finished(trial: Trial) -> bool:
-    return trial.progress().state == "done" and trial.policy_file.name in trial.place.names()
+def _register(work: Work) -> None:
+    work.sweep.save()
+    for trial in (*work.planned, *work.amended):
+        trial.save()
+    for trial in work.unfinished:
+        reserve_room(trial)
+        if (progress := trial.progress()).state != "waiting":
+            trial.save_progress(replace(progress, state="waiting", cause=""))
+
+
+def _announce(work: Work, on_cluster: bool, say: Callable[[str], None]) -> None:
+    if done := len(work.planned) - len(work.unfinished):
+        say(f"{done} of them are done already.")
+    if outdated := sum(each.trial.has_only_earlier_scores() for each in work.wanted):
+        say(f"Saved policies to score afresh, as the way of scoring has changed: {outdated}. Their old scores stay.")
+    if work.unfinished and not on_cluster:
+        uses_gpu = any(trial.settings.resources.gpus for trial in work.unfinished)
+        for notice in idle_gpu_notices(uses_gpu, any(t.settings.env.startswith("dmc/") for t in work.unfinished)):
+            say(notice)
 
 
 def _local_slots(trials: list[Trial], cores: int) -> int:
     """How many trials fit this machine's memory at once. Ray counts the cores and GPUs."""
     memory = capacity.usable_memory()
+    gpus = capacity.usable_gpus() if any(trial.settings.resources.gpus for trial in trials) else 0
     for settings in {replace(trial.settings, seed=0) for trial in trials}:
-        capacity.refuse_unfit(settings, [{"CPU": cores, "GPU": 1, "memory": memory}], "this machine")
+        capacity.refuse_unfit(settings, [{"CPU": cores, "GPU": gpus, "memory": memory}], "this machine")
     return int(min((memory // memory_bytes(trial.settings) for trial in trials), default=1))
 
 
@@ -96,12 +153,8 @@ def _train(
     address: str | None,
     dashboard: bool,
     display: Display,
-    mirror: Callable[[Trial], None],
+    on_progress: Callable[[Trial, Progress], None],
 ) -> None:
-    def on_progress(trial: Trial, progress: Progress) -> None:
-        display.update(trial, progress)
-        mirror(trial)
-
     plugins = {name for trial in trials for name in _plugins(trial.settings)}
     session = cluster_ray(address, plugins) if address else local_ray(capacity.usable_cores(), dashboard)
     with session as dashboard_hint:
@@ -125,4 +178,5 @@ def _train(
 
 def _plugins(settings: Settings) -> list[str]:
     domains = [*settings.train_domain, *settings.scored_domains, settings.target.domain or ""]
-    return list(filter(is_plugin, [settings.env, settings.sac.strong if settings.sac else "", *domains]))
+    parts = [part for domain in domains for part in domain_parts(domain)]
+    return list(filter(is_plugin, [settings.env, settings.sac.strong if settings.sac else "", *parts]))

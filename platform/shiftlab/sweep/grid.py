@@ -3,15 +3,17 @@
 import itertools
 import math
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from shiftlab.errors import InputError
 from shiftlab.settings.consistency import RadiiOrderError
-from shiftlab.settings.resolve import applies, resolve
+from shiftlab.settings.resolve import applies
 from shiftlab.settings.schema import Settings
 from shiftlab.settings.typed_input import FIELDS
-from shiftlab.store.records import Cell
+from shiftlab.store.records import Cell, Trial
+from shiftlab.sweep.inherit import Recorded, has_srm, method_of
 from shiftlab.sweep.spec import Layer, Spec, Values
 
 MAX_TRIALS = 20_000
@@ -29,27 +31,31 @@ class Plan:
     spec: Spec
     trials: list[PlannedTrial] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)  # cells with r1 ≥ r2, per arm
+    kept: list[str] = field(default_factory=list)  # recorded settings that stand in for today's defaults
 
     @property
     def arms(self) -> list[str]:
         return list(dict.fromkeys(trial.arm for trial in self.trials))
 
 
-def expand(spec: Spec) -> Plan:
+def expand(spec: Spec, held: Sequence[Trial] = ()) -> Plan:
+    """`held` are the trials in the results folder. Their records fill in what the spec leaves out."""
     arms = spec.arms or {"": Layer()}
     size = sum(len(_seeds(spec, arm)) * math.prod(map(len, _axes(spec, arm).values())) for arm in arms.values())
     if size > MAX_TRIALS:
         raise InputError(f"The grid has {size:,} trials, and the limit is {MAX_TRIALS:,}. Split it.")
-    plan = Plan(spec)
+    plan, recorded = Plan(spec), Recorded(held)
+    any_srm = any(has_srm(_without_typed_srm(spec, arm, cell)) for arm in arms.values() for cell in _cells(spec, arm))
     for name, arm in arms.items():
         try:
-            trials = _expand_arm(plan, name, arm)
+            trials = _expand_arm(plan, name, arm, recorded, any_srm)
             _refuse_idle_keys(arm, trials)
         except InputError as error:
             raise InputError(f"{error} (In the arm {name!r}.)" if len(arms) > 1 else str(error)) from None
         plan.trials += trials
     for layer in (spec.top, spec.command_line):
         _refuse_idle_keys(layer, plan.trials)
+    plan.kept = list(recorded.kept)
     return plan
 
 
@@ -67,39 +73,65 @@ def _axes(spec: Spec, arm: Layer) -> dict[str, list[Values]]:
     return {key: choices for key, choices in axes.items() if not all(choice.keys() <= fixed for choice in choices)}
 
 
-def _expand_arm(plan: Plan, name: str, arm: Layer) -> list[PlannedTrial]:
+def _cells(spec: Spec, arm: Layer) -> Iterator[dict[str, Values]]:
+    """Each maps an axis to the choice made on it."""
+    axes = _axes(spec, arm)
+    return (dict(zip(axes, choices, strict=True)) for choices in itertools.product(*axes.values()))
+
+
+def _given(spec: Spec, arm: Layer, choices: dict[str, Values], typed: Values) -> Values:
+    given = dict(spec.top.values)
+    if any(key.startswith("srm.") for key in arm.values) and "srm" not in arm.values:
+        given.pop("srm", None)  # an arm's own SRM settings beat `srm: false` at the top
+    for values in (arm.values, *choices.values(), typed):
+        given |= values
+    return given
+
+
+def _without_typed_srm(spec: Spec, arm: Layer, choices: dict[str, Values]) -> Values:
+    """What a cell is given, less the `srm.*` keys that only the command line has."""
+    in_spec = (spec.top.grid | arm.grid).keys()
+    kept = {key: choice for key, choice in choices.items() if key in in_spec or not key.startswith("srm.")}
+    typed = {key: value for key, value in spec.command_line.values.items() if not key.startswith("srm.")}
+    # An axis that the command line has fixed still says that this arm has SRM.
+    fixed = {key: value for key, value in spec.command_line.values.items() if key in in_spec}
+    return _given(spec, arm, kept, typed | fixed)
+
+
+def _expand_arm(plan: Plan, name: str, arm: Layer, recorded: Recorded, any_srm: bool) -> list[PlannedTrial]:
     spec, trials, seen = plan.spec, [], set()
     axes, seeds = _axes(spec, arm), _seeds(spec, arm)
-    base = dict(spec.top.values)
-    if any(key.startswith("srm.") for key in arm.values) and "srm" not in arm.values:
-        base.pop("srm", None)  # an arm's own SRM settings beat `srm: false` at the top
-    for choices in itertools.product(*axes.values()):
-        given = base | arm.values
-        for values in (*choices, spec.command_line.values):
-            given |= values
+    for choices in _cells(spec, arm):
+        given = _without_typed_srm(spec, arm, choices)
+        if has_srm(given) or not any_srm:  # or `srm.probability=0.3` would turn a baseline into its rival
+            given = _given(spec, arm, choices, spec.command_line.values)
+        arm_name = name or _default_arm_name(spec, given, axes)
         try:
-            settings = resolve(given, spec.folder)
+            by_seed = recorded.resolve(arm_name, given, spec.folder, seeds)
         except RadiiOrderError:
             if not any(key.startswith("srm") for key in axes):
                 raise
             plan.dropped[name] += 1
             continue
         cell = {
-            key: _shown(key, choice, settings)
-            for key, choice in zip(axes, choices, strict=True)
-            if any(applies(inner, settings) for inner in choice)
+            key: _shown(key, choice, by_seed[0])
+            for key, choice in choices.items()
+            if any(applies(inner, by_seed[0]) for inner in choice)
         }
         if (label := str(cell)) not in seen:  # an axis that this arm ignores adds no cells to it
             seen.add(label)
-            arm_name = name or _default_arm_name(spec, settings, axes)
-            trials += [PlannedTrial(arm_name, cell, replace(settings, seed=seed)) for seed in seeds]
+            for seed, settings in zip(seeds, by_seed, strict=True):
+                trials.append(PlannedTrial(arm_name, cell, replace(settings, seed=seed)))
     if not trials:
         raise InputError("srm.r1 is at least srm.r2 in every cell of the grid.")
     return trials
 
 
-def _default_arm_name(spec: Spec, settings: Settings, axes: dict[str, Any]) -> str:
-    return spec.name if axes.keys() & {"algorithm", "srm"} else settings.algorithm + "+srm" * bool(settings.srm)
+def _default_arm_name(spec: Spec, given: Values, axes: dict[str, Any]) -> str:
+    if axes.keys() & {"algorithm", "srm"}:
+        return spec.name
+    _, algorithm = method_of(given)
+    return f"{algorithm}+srm" if has_srm(given) else algorithm
 
 
 def _shown(key: str, choice: Values, settings: Settings) -> Any:

@@ -4,6 +4,8 @@ import inspect
 import logging
 import os
 import secrets
+import subprocess
+import sys
 import sysconfig
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -15,6 +17,8 @@ from unittest import mock
 import shiftlab
 from shiftlab.errors import InputError
 from shiftlab.plugins import load_plugin
+from shiftlab.sweep import reaper
+from shiftlab.sweep.signals import children_ignore_hangup
 
 # Where a bucket is. Keys are never passed on, since Ray shows and logs these: nodes need their own.
 _BUCKET_VARIABLES = ("AWS_ENDPOINT_URL", "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_EC2_METADATA_DISABLED")
@@ -26,7 +30,12 @@ def local_ray(cpus: int | None = None, dashboard: bool = False) -> Iterator[str]
     """A Ray that uses loopback only and leaves no files behind. Yields how to open its dashboard."""
     # Ray adds some 65 characters for its sockets, whose paths may have 103. macOS's and Slurm's TMPDIR leave too few.
     parent = None if len(tempfile.gettempdir()) <= 20 else "/tmp"
-    with tempfile.TemporaryDirectory(prefix="shiftlab-", dir=parent, ignore_cleanup_errors=True) as folder:
+    with (
+        tempfile.TemporaryDirectory(prefix="shiftlab-", dir=parent, ignore_cleanup_errors=True) as folder,
+        subprocess.Popen(
+            [sys.executable, "-P", reaper.__file__, folder], stdin=subprocess.PIPE, start_new_session=True
+        ),
+    ):
         # Without this file in its home, Ray asks cloud metadata addresses where it runs, even with statistics off.
         Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
         (token := Path(folder, "token")).write_text(secrets.token_hex(32))
@@ -48,6 +57,7 @@ def local_ray(cpus: int | None = None, dashboard: bool = False) -> Iterator[str]
                     mock.patch.dict(os.environ, HOME=folder),
                     mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
                     mock.patch("ray._private.services.start_raylet", start_raylet),
+                    children_ignore_hangup(),
                 ):
                     ray._raylet.AuthenticationTokenLoader.instance().reset_cache()
                     context = ray.init(

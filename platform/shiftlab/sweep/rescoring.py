@@ -2,12 +2,14 @@
 
 import multiprocessing
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from shiftlab.envs.domains import background_files
 from shiftlab.envs.media import list_media
 from shiftlab.errors import InputError
 from shiftlab.evaluation.unlabelled import describe_target
@@ -15,17 +17,20 @@ from shiftlab.plugins import look_in
 from shiftlab.settings.consistency import refuse_trained_in
 from shiftlab.settings.resolve import resolve_domain
 from shiftlab.settings.schema import Settings, Target
+from shiftlab.store.content import hashes_in, renamed_in
+from shiftlab.store.lock import sole_driver
 from shiftlab.store.records import Sweep, Trial, file_name
 from shiftlab.sweep.capacity import usable_cores
-from shiftlab.sweep.preflight import check_trials
 from shiftlab.sweep.register import refuse_changed_data
+from shiftlab.sweep.wanted import Wanted, check_wanted, wanted_scores
 
 ADAPTATION_PICTURES = 2000
 
 
 def finished_trials(sweep: Sweep) -> list[Trial]:
+    """Each trial at every budget that it has finished and has a policy of, smallest first."""
     look_in(sweep.spec_folder, Path.cwd())
-    if not (trials := [trial for trial in sweep.trials() if trial.progress().state == "done"]):
+    if not (trials := [budget for trial in sweep.trials() for budget in trial.finished() if budget.has_policy()]):
         raise InputError(f"No trial in {sweep.place} has finished, so there is no policy yet.")
     return trials
 
@@ -33,72 +38,108 @@ def finished_trials(sweep: Sweep) -> list[Trial]:
 def _domains_of(trial: Trial, names: Sequence[str]) -> tuple[str, ...]:
     domains = tuple(resolve_domain(name, trial.settings.env, "--domain", Path.cwd()) for name in names)
     refuse_trained_in(trial.settings, domains)
+    for domain in domains:
+        background_files(domain)  # it refuses a path that does not exist
     refuse_changed_data(trial, trial.settings, domains)
     return domains
 
 
-def evaluate_sweep(sweep: Sweep, names: Sequence[str], episodes: int) -> int:
-    """Returns how many trials got new scores."""
-    jobs = [(trial, _domains_of(trial, names)) for trial in finished_trials(sweep)]
-    check_trials((trial.settings, domains) for trial, domains in jobs if trial.missing_scores(domains, episodes)[0])
-    return score_trials(jobs, episodes)
+def planned_domains(trial: Trial) -> tuple[str, ...]:
+    """An adapted policy is made for one look, and is scored only where the user asks."""
+    return () if trial.adapted_to else trial.settings.scored_domains
 
 
-def score_trials(jobs: Sequence[tuple[Trial, Sequence[str]]], episodes: int = 0) -> int:
-    needed = [(trial, domains, episodes) for trial, domains in jobs if trial.missing_scores(domains, episodes)[0]]
+def evaluate_sweep(sweep: Sweep, names: Sequence[str], episodes: int, say: Callable[[str], None]) -> int:
+    """Returns how many policies got new scores."""
+    with sole_driver(sweep.place):
+        trials = {budget.place: budget.extended or budget for budget in finished_trials(sweep)}.values()
+        asked = [(trial, (*planned_domains(trial), *_domains_of(trial, names))) for trial in trials]
+        wanted = wanted_scores(asked, episodes, say)
+        check_wanted(wanted)
+        return score_trials(wanted)
+
+
+def score_trials(wanted: Sequence[Wanted]) -> int:
+    needed = [(each,) for each in wanted if each.can_be_added_to()]
     _in_parallel(_score, needed)
     return len(needed)
 
 
-def adapt_sweep(sweep: Sweep, target: str, names: Sequence[str]) -> int:
+def adapt_sweep(sweep: Sweep, target: str, names: Sequence[str], say: Callable[[str], None]) -> int:
     """`target` is a domain, or a path to pictures. Returns how many policies were fitted."""
-    jobs, scored, trials = [], [], finished_trials(sweep)
-    earlier = {trial.cell["adapted_to"]: trial.adapted_to for trial in trials if trial.adapted_to}
-    for parent in trials:
-        if parent.adapted_to:
-            continue
-        pictures = Path(target).expanduser()
-        if pictures.exists() or ("/" in target and not target.startswith("video:")):
-            list_media(pictures)
-            look, domains = str(pictures.resolve()), _domains_of(parent, names or parent.settings.scored_domains)
-            seen = Target(pictures=look, size=ADAPTATION_PICTURES)
-        else:
-            look, *_ = domains = _domains_of(parent, [target, *names])
-            seen = Target(parent.settings.target.domain if look == "target" else look, size=ADAPTATION_PICTURES)
-        settings = replace(parent.settings, target=seen)
-        data = parent.training_data | {"adaptation": describe_target(settings)}
-        # Tables show a folder by its name alone, unless another has taken that name.
-        name = Path(look).name if earlier.get(Path(look).name, look) == look else look
-        adapted = replace(parent, arm=f"{parent.arm}+adapt", cell=parent.cell | {"adapted_to": name}, adapted_to=look)
-        home = sweep.place / "trials" / file_name(adapted.label, f"{parent.place.name} {look}")
-        if (old := Trial.read(home)) and old.training_data != data:
-            raise InputError(f"{old.label!r} was fitted to other pictures than {look} now holds. Copy them elsewhere.")
-        adapted = replace(adapted, place=home, training_data=data, id=old.id if old else uuid.uuid4().hex[:16])
-        scored.append((parent, domains))
-        if adapted.progress().state == "done":
-            scored.append((adapted, domains))
-        else:
-            jobs.append((parent, adapted, settings, domains))
-    check_trials((trial.settings, domains) for trial, domains in scored)
-    _in_parallel(_adapt, jobs)
-    score_trials(scored)  # the frozen policies too, for comparison
-    return len(jobs)
+    with sole_driver(sweep.place):
+        trials = finished_trials(sweep)
+        earlier = {trial.cell["adapted_to"]: trial.adapted_to for trial in trials if trial.adapted_to}
+        by_trial = defaultdict(list)
+        for budget in trials:
+            if not budget.adapted_to:
+                by_trial[budget.place].append(budget)
+        jobs, asked = [], []
+        episodes = max(trial.missing_scores((), 0)[1] for trial in trials)
+        for budgets in by_trial.values():
+            parent = budgets[-1]
+            look, settings, domains = _target_of(parent, target, names)
+            adapted = _adapted_trial(sweep, parent, look, settings, earlier)
+            saved = Trial.read(adapted.place)
+            fitted = {each.final_frames for each in saved.finished() if each.has_policy()} if saved else set()
+            if unfitted := [budget for budget in budgets if budget.final_frames not in fitted]:
+                jobs.append((unfitted, adapted, settings, episodes))
+            asked += [(parent.extended or parent, domains), (adapted, domains)]  # the frozen one too, for comparison
+        wanted = wanted_scores(asked, episodes, say)
+        check_wanted(wanted)
+        _in_parallel(_adapt, jobs)
+        score_trials(wanted)
+        return sum(len(unfitted) for unfitted, *_ in jobs)
 
 
-def _score(trial: Trial, domains: Sequence[str], episodes: int) -> None:
+def _target_of(parent: Trial, target: str, names: Sequence[str]) -> tuple[str, Settings, tuple[str, ...]]:
+    """The look's name, settings that have it as their target, and the domains to score."""
+    pictures = Path(target).expanduser()
+    if pictures.exists() or ("/" in target and not target.startswith("video:")):
+        list_media(pictures)
+        look, domains = str(pictures.resolve()), _domains_of(parent, names or parent.settings.scored_domains)
+        seen = Target(pictures=look, size=ADAPTATION_PICTURES)
+    else:
+        look, *_ = domains = _domains_of(parent, [target, *names])
+        seen = Target(parent.settings.target.domain if look == "target" else look, size=ADAPTATION_PICTURES)
+    return look, replace(parent.settings, target=seen), domains
+
+
+def _adapted_trial(sweep: Sweep, parent: Trial, look: str, settings: Settings, earlier: dict[Any, str]) -> Trial:
+    data = parent.training_data | {"adaptation": describe_target(settings)}
+    # Tables show a folder by its name alone, unless another has taken that name.
+    name = Path(look).name if earlier.get(Path(look).name, look) == look else look
+    cell = parent.cell | {"adapted_to": name}
+    adapted = replace(parent, arm=f"{parent.arm}+adapt", cell=cell, adapted_to=look, extended=None)
+    # A folder is named after the path that the pictures had at first.
+    first_paths = [renamed_in(look, {new: old}) for old, new in parent.renamed.items()]
+    homes = [
+        sweep.place / "trials" / file_name(adapted.label, f"{parent.place.name} {p}") for p in [look, *first_paths]
+    ]
+    if not (old := next(filter(None, map(Trial.read, homes)), None)):
+        return replace(adapted, place=homes[0], training_data=data, id=uuid.uuid4().hex[:16])
+    if hashes_in(old.training_data["adaptation"]) != hashes_in(data["adaptation"]):
+        raise InputError(f"{old.label!r} was fitted to other pictures than {look} now holds. Copy them elsewhere.")
+    return replace(adapted, place=old.place, training_data=data, id=old.id)
+
+
+def _score(wanted: Wanted) -> None:
     from shiftlab.evaluation.scoring import complete_scores
 
-    complete_scores(trial, domains, episodes)
+    complete_scores(wanted.trial, wanted.domains, wanted.episodes)
 
 
-def _adapt(parent: Trial, adapted: Trial, settings: Settings, domains: Sequence[str]) -> None:
+def _adapt(parents: list[Trial], adapted: Trial, settings: Settings, episodes: int) -> None:
+    """`parents` are one trial at each budget that has no adapted policy yet."""
     from shiftlab.evaluation.adaptation import adapt_policy
     from shiftlab.evaluation.scoring import complete_scores
 
-    adapt_policy(parent, adapted, settings)
-    progress, episodes = parent.progress(), parent.missing_scores((), 0)[1]
-    complete_scores(adapted, domains, episodes, updates=progress.updates)
-    adapted.save_progress(progress)
+    for parent in parents:
+        at_budget = replace(adapted, final_frames=parent.final_frames)
+        adapt_policy(parent, at_budget, settings)
+        complete_scores(at_budget, (), episodes, updates=parent.progress().updates)
+    if parents[-1].final_frames == adapted.final_frames:
+        adapted.save_progress(parents[-1].progress())
     adapted.save()
 
 

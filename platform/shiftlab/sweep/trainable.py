@@ -3,23 +3,18 @@
 import gc
 import socket
 import traceback
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from ray import tune
 
 from shiftlab.errors import InputError
+from shiftlab.store.failures import cause_of, record_failure
 from shiftlab.store.folder import Place
 from shiftlab.store.records import Trial
 
 if TYPE_CHECKING:
     from shiftlab.sweep.trial_run import TrialRun
-
-
-def cause_of(error: BaseException) -> str:
-    if isinstance(error, InputError | FloatingPointError):
-        return str(error)
-    return "".join(traceback.format_exception_only(error)).strip().splitlines()[-1][:2000]
 
 
 class SweepTrial(tune.Trainable):
@@ -55,14 +50,14 @@ class SweepTrial(tune.Trainable):
             self.run = self.run or TrialRun(trial, self.config["buffer_pool"], self._storage)
             progress = self.run.advance()
         except (FloatingPointError, InputError) as error:  # these would come again, so there is no retry
-            trial.save_progress(progress := replace(trial.progress(), state="failed", cause=cause_of(error)))
-            return {"done": True, "progress": asdict(progress), "saved_frames": 0}
+            progress = record_failure(trial, cause_of(error), traceback.format_exc())
+            return {"done": True, "progress": asdict(progress), "saved_seconds": 0.0}
         self.resumable = progress.state == "running"
         return {
             "done": progress.state == "done",
             "timesteps_total": progress.frames,
             "progress": asdict(progress),
-            "saved_frames": self.run.saved_frames,
+            "saved_seconds": self.run.saved_seconds,
         }
 
     def cleanup(self) -> None:

@@ -3,10 +3,12 @@
 import platform
 import time
 from contextlib import suppress
+from dataclasses import asdict
 from importlib import metadata
 from typing import Any
 
 import torch
+from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, NUM_EPISODES
 
 from shiftlab.errors import InputError
 from shiftlab.evaluation.scoring import complete_scores, record_scores
@@ -14,6 +16,7 @@ from shiftlab.evaluation.unlabelled import describe_training_data
 from shiftlab.rllib.checkpoint import Checkpoints
 from shiftlab.rllib.config import PixelConfig
 from shiftlab.store.records import Progress, Trial
+from shiftlab.sweep.diagnostics import Span
 
 REPORT_SECONDS = 3.0
 DIAGNOSTIC_ROWS = 50
@@ -30,14 +33,13 @@ class TrialRun:
         self.algorithm = config.algo_class(config, storage=storage)
         self.algorithm.pause_after_seconds = min(REPORT_SECONDS, self.settings.checkpoint.every_seconds)
         self.checkpoints = Checkpoints(trial.place / "checkpoint", self.algorithm.agent.replay)
-        self.seconds_before = 0.0
+        self.seconds_before, self.span = 0.0, Span()
         if state := self.checkpoints.load():
             self.algorithm.restore_training_state(state)
-            self.seconds_before = state["seconds"]
+            self.seconds_before, self.span = state["seconds"], Span(**state.get("span", {}))
         self.rows = [row for row in trial.diagnostics() if row["frames"] <= self.algorithm.frames]
-        self.row: dict[str, float] = {}
         self.started = self.saved_at = time.monotonic()
-        self.saved_frames = self.algorithm.frames
+        self.saved_seconds = self.seconds_before  # not frames, which stand still while a student learns
         self.machine = describe_machine(self.algorithm.agent.device, self.algorithm.agent.bf16)
         self.done = False
 
@@ -71,25 +73,34 @@ class TrialRun:
         next_evaluation = self._next_multiple(evaluation.every or -(-final // 4))
         next_row = min(self._next_multiple(-(-final // DIAGNOSTIC_ROWS)), final)
         algorithm.pause_at_frames = min(next_evaluation, next_row)
-        self.row |= algorithm.step()["diagnostics"]
+        self._step()
         frames, agent = algorithm.frames, algorithm.agent
         if algorithm.has_reached(next_row):
-            self.rows.append({"frames": frames, "agent_steps": agent.agent_steps, "updates": agent.updates} | self.row)
-            self.row = {}
+            counters = {"frames": frames, "agent_steps": agent.agent_steps, "updates": agent.updates}
+            self.rows.append(counters | self.span.means())
+            self.span = Span()
             self.trial.save_diagnostics(self.rows)
         episodes = min(evaluation.curve_episodes, evaluation.episodes)
-        if episodes and frames < final and algorithm.has_reached(next_evaluation):
+        is_budget = frames == final or frames in self.trial.finished_budgets  # those scores are a saved policy's
+        if episodes and not is_budget and algorithm.has_reached(next_evaluation):
             domains = [domain for domain in self.settings.scored_domains if not self.trial.scores(frames, domain)]
             record_scores(self.trial, algorithm.policy(), domains, episodes, frames, agent.updates)
 
+    def _step(self) -> None:
+        updates, started = self.algorithm.agent.updates, time.perf_counter()
+        result = self.algorithm.step()
+        episodes = result[ENV_RUNNER_RESULTS].get(NUM_EPISODES, 1)
+        self.span.add(result["diagnostics"], time.perf_counter() - started, result["updates"] - updates, episodes)
+
     def save(self, final: bool = False) -> None:
-        self.checkpoints.save(self.algorithm.training_state() | {"seconds": self.seconds}, final)
-        self.saved_at, self.saved_frames = time.monotonic(), self.algorithm.frames
+        seconds = self.seconds
+        self.checkpoints.save(self.algorithm.training_state() | {"seconds": seconds, "span": asdict(self.span)}, final)
+        self.saved_at, self.saved_seconds = time.monotonic(), seconds
 
     def _finish(self) -> None:
         self.save(final=True)  # it stays, so that a larger `frames` goes on from here
         policy = self.algorithm.policy()
-        self.trial.policy_file.write(policy.to_bytes())
+        self.trial.budget_policy.write(policy.to_bytes())
         complete_scores(self.trial, self.settings.scored_domains, policy=policy, updates=self.algorithm.agent.updates)
         self.done = True
 

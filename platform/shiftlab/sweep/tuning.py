@@ -6,8 +6,6 @@ import pickle
 import signal
 import uuid
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +14,11 @@ from ray import tune
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from shiftlab.rllib.target_buffer import BufferPool
+from shiftlab.store.failures import cause_of, record_failure
 from shiftlab.store.folder import Place
 from shiftlab.store.records import Progress, Sweep, Trial
 from shiftlab.sweep.capacity import bundles
-from shiftlab.sweep.trainable import SweepTrial, cause_of
+from shiftlab.sweep.trainable import SweepTrial
 
 RETRIES = 2  # in a row, with no new checkpoint between them
 OnProgress = Callable[[Trial, Progress], None]
@@ -35,15 +34,15 @@ _TUNE_SETTINGS = {
 class _Watcher(tune.Callback):
     def __init__(self, trials: dict[str, Trial], pool: Any, on_progress: OnProgress) -> None:
         self.trials, self.pool, self.on_progress = trials, pool, on_progress
-        self.saved_frames: dict[str, int] = {}
+        self.saved_seconds: dict[str, float] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return {}  # Tune pickles its callbacks, for a restore that is never used
 
     def on_trial_result(self, iteration: int, trials: list, trial: Any, result: dict[str, Any], **_: Any) -> None:
         place = trial.config["trial"]["place"]
-        if result["saved_frames"] > self.saved_frames.setdefault(place, result["saved_frames"]):
-            self.saved_frames[place] = result["saved_frames"]
+        if result["saved_seconds"] > self.saved_seconds.setdefault(place, result["saved_seconds"]):
+            self.saved_seconds[place] = result["saved_seconds"]
             trial.max_failures = trial.num_failures + RETRIES  # on spot machines, a trial may be killed many times
         self.on_progress(self.trials[place], Progress(**result["progress"]))
 
@@ -57,11 +56,7 @@ class _Watcher(tune.Callback):
         cause = "Its process died: killed, crashed, or out of memory."
         if isinstance(error, ray.exceptions.RayTaskError):
             cause = cause_of(error.cause)
-        progress = replace(ours.progress(), state="failed", cause=cause)
-        with suppress(OSError):  # the cause may be a full disk
-            ours.save_progress(progress)
-            (ours.place / "error.txt").write(str(error).encode())
-        self.on_progress(ours, progress)
+        self.on_progress(ours, record_failure(ours, cause, str(error or cause)))
 
 
 def _last_error(trial: Any) -> Exception | None:
@@ -71,7 +66,7 @@ def _last_error(trial: Any) -> Exception | None:
 
 
 def run_trials(sweep: Sweep, trials: list[Trial], at_once: int | None, reuse: bool, on_progress: OnProgress) -> None:
-    """Returns when all have ended or, after SIGINT or SIGTERM, when the running ones have saved a checkpoint.
+    """Returns when all have ended or, after SIGINT, when the running ones have saved a checkpoint.
 
     With no `at_once`, which is for clusters, Ray packs trials by their memory as well.
     """
@@ -107,10 +102,8 @@ def run_trials(sweep: Sweep, trials: list[Trial], at_once: int | None, reuse: bo
         ),
     )
     on_interrupt = signal.getsignal(signal.SIGINT)
-    on_terminate = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
         tuner.fit()
     finally:
         signal.signal(signal.SIGINT, on_interrupt)
-        signal.signal(signal.SIGTERM, on_terminate)
         (home / ".tune").delete()

@@ -1,0 +1,114 @@
+"""A folder's trials keep the settings that they recorded, whatever today's presets say, unless given others."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from shiftlab.errors import InputError
+from shiftlab.settings.catalog import canonical_env
+from shiftlab.settings.departures import shown
+from shiftlab.settings.resolve import applies, default_algorithm, resolve
+from shiftlab.settings.schema import Settings, flatten
+from shiftlab.settings.typed_input import FIELDS
+from shiftlab.store.records import Trial
+from shiftlab.sweep.spec import Values
+
+_OF_THE_MACHINE = ("resources", "checkpoint", "wandb")
+# Keys that follow from another key. Once that one is given a new value, they must follow it.
+_FOLLOWERS = {"looks.source": ("train_domain",), "looks.target": ("target.domain",)}
+
+
+class _Method:
+    """The recorded seeds of one arm and cell."""
+
+    def __init__(self, trials: list[Trial]) -> None:
+        self.trials, self.cell = trials, trials[0].cell
+        self.settings = trials[0].settings
+        self.values = flatten(asdict(self.settings))
+
+    @cached_property
+    def frames(self) -> dict[int, int]:
+        """By seed. The last finished budget, so that an extension that was given up is not taken up unasked."""
+        return {trial.seed: (trial.finished() or [trial])[-1].settings.frames for trial in self.trials}
+
+    def agreement(self, given: Values) -> int:
+        return sum(self.values.get(key) == value for key, value in given.items())
+
+
+class Recorded:
+    def __init__(self, trials: Sequence[Trial] = ()) -> None:
+        seeds = defaultdict(list)
+        for trial in trials:
+            if not trial.adapted_to and has_started(trial):
+                seeds[trial.arm, trial.method].append(trial)
+        self.arms: defaultdict[str, list[_Method]] = defaultdict(list)
+        for (arm, _), same in seeds.items():
+            self.arms[arm].append(_Method(same))
+        self.kept: dict[str, None] = {}  # as KEY=VALUE, each recorded value that is not today's default
+
+    def resolve(self, arm: str, given: Values, folder: Path, seeds: Sequence[int]) -> list[Settings]:
+        """One cell's settings for each seed."""
+        methods = [method for method in self.arms[arm] if _same_kind(method.settings, given)]
+        if not methods:
+            return [resolve(given, folder)] * len(seeds)
+        method = max(methods, key=lambda each: each.agreement(given))
+        inherited, by_frames, found = _inherited(method, given), {}, []
+        for seed in seeds:
+            frames = given.get("frames") or method.frames.get(seed) or min(method.frames.values())
+            if frames not in by_frames:
+                by_frames[frames] = resolve(inherited | given | {"frames": frames}, folder)
+                self._note(by_frames[frames], given, folder)
+            found.append(by_frames[frames])
+        return found
+
+    def _note(self, settings: Settings, given: Values, folder: Path) -> None:
+        today: dict[str, Any] = {}
+        with suppress(InputError):  # today's defaults may not even go with this spec
+            today = flatten(asdict(resolve(given, folder)))
+        for key, value in flatten(asdict(settings)).items():
+            if key in FIELDS and key not in given and value != today.get(key, FIELDS[key].default):
+                self.kept[f"{key}={shown(value)}"] = None
+
+
+def has_started(trial: Trial) -> bool:
+    return bool(trial.progress().frames or trial.finished_budgets or trial.every_score())
+
+
+def has_srm(given: Values) -> bool:
+    return given.get("srm", any(key.startswith("srm.") for key in given))
+
+
+def method_of(given: Values) -> tuple[str, str]:
+    """The env and the algorithm."""
+    env = canonical_env(given.get("env", Settings.env))
+    return env, given.get("algorithm", default_algorithm(env))
+
+
+def _same_kind(settings: Settings, given: Values) -> bool:
+    """These choose the defaults, so a record with others has none to hand on."""
+    kind = (*method_of(given), given.get("preset", Settings.preset), has_srm(given))
+    return kind == (settings.env, settings.algorithm, settings.preset, settings.srm is not None)
+
+
+def _inherited(method: _Method, given: Values) -> Values:
+    left_out = {"seed", *_OF_THE_MACHINE}
+    for key, value in method.cell.items():  # what a grid chose is no default
+        whole_section = key not in FIELDS and isinstance(value, str)
+        left_out |= {f"{key}.{part.partition(':')[0]}" for part in str(value).split(",")} if whole_section else {key}
+    left_out.discard("srm")
+    for key, followers in _FOLLOWERS.items():
+        if key in given and given[key] != method.values.get(key):
+            left_out.update(followers)
+    if given.get("srm.width", method.values.get("srm.width")) is not None:
+        left_out.add("srm.width" if "srm.r2" in given else "srm.r2")  # only one of them may be given
+    if not method.settings.eval.domains:
+        left_out.add("eval.domains")  # a target that is named now becomes the test domain
+    return {
+        key: value
+        for key, value in method.values.items()
+        if key in FIELDS and not {key, key.partition(".")[0]} & left_out and applies(key, method.settings)
+    }
