@@ -39,6 +39,15 @@ def send(processes, number):
             process.send_signal(number)
 
 
+def still_running(processes):
+    """Ray's agents rename themselves, which can hide the mark in their environment."""
+    found = []
+    for process in psutil.wait_procs(processes, 30)[1]:
+        with suppress(psutil.NoSuchProcess):
+            found += [process] * (process.status() != psutil.STATUS_ZOMBIE)
+    return found
+
+
 def run_with_faults(spec, out, faults, rng, latest=1.0):
     """Each fault comes up to `latest` seconds after a checkpoint. Returns how many of each hit a running sweep."""
     hit, driver, mark = Counter(), None, Mark()
@@ -72,7 +81,7 @@ def run_with_faults(spec, out, faults, rng, latest=1.0):
             victims = everything if fault == "kill everything" else everything[:1]
             send(victims, signal.SIGTERM if fault == "SIGTERM" else signal.SIGKILL)
         assert driver.wait(120) in (0, -signal.SIGKILL if fault.startswith("kill") else 130), fault
-        assert not mark.survivors(), f"{fault} left processes behind"
+        assert not still_running(everything) and not mark.survivors(), f"{fault} left processes behind"
         driver = None
     assert (driver or start()).wait() == 0
     assert not mark.survivors()

@@ -1,25 +1,38 @@
-"""Ends what is left of a private Ray when its driver is killed. Ray's agents would wait a minute for the dead head.
+"""Ends what is left of a private Ray when its driver is killed. Ray's agents would outlive it by minutes.
 
 It runs as a script of its own, and learns of the driver's end when its input closes.
 """
 
+import select
 import shutil
 import sys
 from contextlib import suppress
 
 import psutil
 
+POLL_SECONDS = 2
 
-def end_processes_of(folder: str) -> None:
-    """Only a process that this Ray started has its private folder both in its arguments and as its token's."""
-    for process in psutil.process_iter():
+
+def ray_processes(driver: psutil.Process, folder: str) -> set[psutil.Process]:
+    """The driver's children that work in Ray's private folder, and all that they have started."""
+    found: set[psutil.Process] = set()
+    with suppress(psutil.Error):  # one that ends meanwhile leaves the rest to the next look
+        for child in driver.children():
+            if child.status() != psutil.STATUS_ZOMBIE and f"{folder}/session_" in " ".join(child.cmdline()):
+                found |= {child, *child.children(recursive=True)}
+    return found
+
+
+def reap(folder: str) -> None:
+    # Agents rename themselves and lose their parent, so they can be recognised only while the driver lives.
+    driver, known = psutil.Process().parent(), set[psutil.Process]()
+    while driver and not select.select([sys.stdin], [], [], POLL_SECONDS)[0]:
+        known = {process for process in known if process.is_running()} | ray_processes(driver, folder)
+    for process in known:
         with suppress(psutil.Error):
-            in_folder = any(f"{folder}/session_" in argument for argument in process.cmdline())
-            if in_folder and process.environ().get("RAY_AUTH_TOKEN_PATH") == f"{folder}/token":
-                process.kill()
+            process.kill()
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 if __name__ == "__main__":
-    sys.stdin.read()
-    end_processes_of(sys.argv[1])
-    shutil.rmtree(sys.argv[1], ignore_errors=True)
+    reap(sys.argv[1])
