@@ -1,6 +1,6 @@
 import sys
 
-from shiftlab.sweep import doctor
+from shiftlab.tools import doctor
 
 TORCH_WITHOUT_KERNELS = """
 class cuda:

@@ -123,3 +123,25 @@ def test_the_laptop_ring_yields_whole_to_any_given_radius(plan):
 
     assert radii() == (0, 0.07) and radii("preset=paper") == ((0, 0.5), (0, 0.5))
     assert radii("srm.r1=0.2") == (0.2, (0, 0.5))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "{env: visual-cartpole, algorithm: wappo, grid: {alignment.critic_layers: [1, 2]}}",
+        "{env: visual-cartpole, grid: {ppo.stages: [[8], [16]]}}",
+        "{algorithm: sac, grid: {sac.padding: [1, 2]}}",
+        "{srm: {strategy: erase}, grid: {srm.swap_measure: [radii, bins]}}",
+        "{algorithm: svea, grid: {data.overlay: [procedural, official]}}",
+    ],
+)
+def test_a_grid_over_a_setting_with_no_effect_is_refused(plan, content):
+    with pytest.raises(InputError, match="cells would all be the same"):
+        plan(content)
+
+
+def test_options_and_schedules_are_gridded_like_any_setting(plan):
+    spec = "{algorithm: 'own_method:ConsistentSVEA', grid: {options.weight: [1e-1, {0: 1, 10k: 0}]}}"
+    assert [trial.cell for trial in plan(spec).trials] == [{"options.weight": 0.1}, {"options.weight": "0:1,10000:0"}]
+    with pytest.raises(InputError, match=r"Did you mean 'options\.weight'"):
+        plan(spec, "options.wieght=1")

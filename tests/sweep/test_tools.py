@@ -6,10 +6,10 @@ from PIL import Image
 
 from shiftlab.errors import InputError
 from shiftlab.frequencies import bin_distances, shift_band
-from shiftlab.sweep import doctor
 from shiftlab.sweep.grid import PlannedTrial
 from shiftlab.sweep.preflight import check_trials
-from shiftlab.sweep.spectrum import write_spectrum
+from shiftlab.tools import doctor
+from shiftlab.tools.spectrum import write_spectrum
 from support.command import shiftlab
 from support.training import settings_of
 

@@ -7,10 +7,10 @@ import sys
 import pytest
 
 from shiftlab.errors import InputError
+from shiftlab.mirrors import wandb as wandb_mirror
 from shiftlab.report.comparison import Comparison
 from shiftlab.report.wandb_report import build_wandb_report
 from shiftlab.store.records import Scores
-from shiftlab.sweep import wandb_mirror
 from shiftlab.sweep.spec import read_spec
 from support.command import shiftlab
 from support.records import Folder

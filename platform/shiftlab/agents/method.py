@@ -60,6 +60,9 @@ class Method(Declaration, ABC):
     def __init__(self, settings: Settings) -> None:
         self.use(settings)
 
+    def __init_subclass__(cls) -> None:
+        cls.has_stage_after = cls.stage_after is not Method.stage_after
+
     def use(self, settings: Settings) -> None:
         self.settings = settings
         self.options = self.Options(**{item.name: settings.options[item.name] for item in fields(self.Options)})

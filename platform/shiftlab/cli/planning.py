@@ -53,12 +53,15 @@ def print_plan(plan: Plan) -> None:
         share = masked_share(first)
         masked = "–" if first.srm is None else "drawn" if share is None else f"{share:.1%}"
         seeds = ", ".join(str(settings.seed) for settings in (first, *others))
-        rows.append([arm + " †" * first.sees_target, cell, first.env, seeds, f"{first.final_frames:,}", masked])
+        marks = [mark for mark, has in (("†", first.sees_target), ("‡", first.privileges)) if has]
+        rows.append([" ".join([arm, *marks]), cell, first.env, seeds, f"{first.final_frames:,}", masked])
     print_rows(["Arm", "Cell", "Env", "Seeds", "Frames", "Bins masked"], rows, range(4, 6))
     if len(cells) > MAX_ROWS:
         say(f"... and {len(cells) - MAX_ROWS:,} more cells; --json lists all.")
     if any(trial.settings.sees_target for trial in plan.trials):
         say("† sees unlabelled observations of its target.")
+    for help_ in dict.fromkeys(each for trial in plan.trials for each in trial.settings.privileges):
+        say(f"‡ also has {help_}.")
     say(f"\nScored on: {', '.join(dict.fromkeys(d for t in plan.trials for d in t.settings.scored_domains))}")
     say(f"Memory: up to about {gib(max(memory_bytes(settings[0]) for settings in cells.values()))} per running trial")
     say(f"Disk: about {gib(sum(disk_bytes(settings[0]) * len(settings) for settings in cells.values()))} in all")

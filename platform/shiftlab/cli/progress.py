@@ -48,8 +48,8 @@ def trial_line(trial: Trial, progress: Progress) -> str:
         return f"FAILED {trial.label} at {progress.frames:,} frames: {progress.cause}"
     filled = 20 * progress.frames // trial.final_frames
     pace = f", {progress.frames / progress.seconds:,.0f} a second" if progress.seconds else ""
-    if progress.frames == trial.final_frames and trial.raw_settings.get("student"):
-        pace = "; its student is learning"
+    if progress.frames == trial.final_frames and trial.raw_settings.get("traits", {}).get("stage_after"):
+        pace = "; its last stage is learning"
     return f"[{'#' * filled:.<20}] {trial.label}: {progress.frames:,} of {trial.final_frames:,} frames{pace}"
 
 
@@ -69,6 +69,12 @@ class LiveDisplay:
 
     def say(self, message: str) -> None:
         self.live.console.print(message, soft_wrap=True)
+
+    def before_training_here(self, uses_gpu: bool, renders: bool) -> None:
+        from shiftlab.tools.doctor import idle_gpu_notices
+
+        for notice in idle_gpu_notices(uses_gpu, renders):
+            self.say(notice)
 
     def begin(self, trials: list[Trial]) -> None:
         self.standing = {trial.place.uri: (trial, trial.progress()) for trial in trials}

@@ -8,6 +8,9 @@ import typer
 from shiftlab.cli.sweeps import Overrides, read_plan
 from shiftlab.cli.terminal import print_rows, say
 from shiftlab.errors import InputError, nearest
+from shiftlab.plugins import is_plugin, look_in
+from shiftlab.store.folder import Place
+from shiftlab.store.records import Sweep, Trial
 
 SpecOrEnv = Annotated[str, typer.Argument(metavar="SPEC|ENV", help="A spec, or an env such as dmc/walker-walk.")]
 Domains = Annotated[list[str] | None, typer.Option("--domain", help="In place of the spec's. Repeat it for more.")]
@@ -22,7 +25,7 @@ def preview(
     ),
 ) -> None:
     """Show a spec's domains and augmentations as the agent sees them."""
-    from shiftlab.sweep.preview import write_preview
+    from shiftlab.tools.preview import write_preview
 
     write_preview(_plan_to_look_at(source, overrides, domains), out)
     say(f"Wrote {out}")
@@ -36,7 +39,7 @@ def spectrum(
     share: Annotated[float, typer.Option(min=0.01, max=1, help="Of a shift's energy that its band holds.")] = 0.8,
 ) -> None:
     """Show which frequencies each domain changes, and print the band as SRM radii."""
-    from shiftlab.sweep.spectrum import write_spectrum
+    from shiftlab.tools.spectrum import write_spectrum
 
     bands = write_spectrum(_plan_to_look_at(source, overrides, domains), out, share)
     rows = [
@@ -50,7 +53,6 @@ def spectrum(
 def _plan_to_look_at(source: str, overrides: list[str] | None, domains: list[str] | None) -> list:
     import json
 
-    from shiftlab.plugins import is_plugin, look_in
     from shiftlab.settings.suite import SUITES, suite_of
     from shiftlab.sweep.grid import expand
     from shiftlab.sweep.spec import spec_from
@@ -104,36 +106,57 @@ def export(
     ],
     out: Annotated[Path | None, typer.Option(help="An .onnx file; for several policies, a folder.")] = None,
     arm: Annotated[str | None, typer.Option(help="Of a results folder, only this arm's.")] = None,
+    frames: Annotated[
+        str | None, typer.Option(help="Of a results folder, this budget's; by default each trial's last finished one.")
+    ] = None,
+    plugin: Annotated[
+        list[str] | None, typer.Option(help="A method of your own, module:Class, that a single policy may import.")
+    ] = None,
 ) -> None:
     """Write policies as ONNX models, and check that their actions match."""
     from shiftlab.evaluation.export import export_onnx
     from shiftlab.evaluation.policy import load_policy
-    from shiftlab.store.folder import Place
-    from shiftlab.store.records import Sweep
-    from shiftlab.sweep.rescoring import finished_trials
 
-    place = Place.of(policy)
+    place, plugins = Place.of(policy), list(plugin or [])
+    look_in(Path.cwd())
     jobs = [(policy, out or Path("policy.onnx"))]
     if "sweep.json" in place.names():
-        finished = finished_trials(Sweep.read(place))
-        if not (trials := [trial for trial in finished if arm in (None, trial.arm)]):
-            raise InputError(f"--arm: {arm!r} has no policy. {nearest(arm, {trial.arm: None for trial in finished})}")
+        trials = _policies_in(place, arm, frames)
+        plugins += [trial.settings.algorithm for trial in trials]  # a folder's plug-ins run as for `eval`
         if out and out.suffix == ".onnx":
             if len(trials) > 1:
                 raise InputError(f"{place} holds {len(trials)} policies. Name a folder with --out, or one in trials/.")
-            jobs = [(trials[0].policy_file.uri, out)]
+            jobs = [(trials[0].budget_policy.uri, out)]
         else:
             folder = out or Path(place.uri if place.is_local else ".", "onnx")
-            jobs = [(trial.policy_file.uri, folder / f"{trial.place.name}.onnx") for trial in trials]
-    elif arm:
-        raise InputError(f"--arm chooses among the policies of a results folder, but {place} is none.")
+            ending = f"-{trials[0].settings.frames}.onnx" if frames else ".onnx"
+            jobs = [(trial.budget_policy.uri, folder / f"{trial.place.name}{ending}") for trial in trials]
+    elif arm or frames:
+        raise InputError(f"--arm and --frames choose among the policies of a results folder, but {place} is none.")
     for source, file in jobs:
-        say(f"Wrote {file}; its actions differ by at most {export_onnx(load_policy(source), file):.1e}")
+        difference = export_onnx(load_policy(source, plugins), file)
+        say(f"Wrote {file}; its actions differ by at most {difference:.1e}")
+
+
+def _policies_in(place: Place, arm: str | None, frames: str | None) -> list[Trial]:
+    from shiftlab.settings.typed_input import read_value
+    from shiftlab.sweep.rescoring import finished_trials
+
+    finished = finished_trials(Sweep.read(place))
+    if not (trials := [trial for trial in finished if arm in (None, trial.arm)]):
+        raise InputError(f"--arm: {arm!r} has no policy. {nearest(arm, {trial.arm: None for trial in finished})}")
+    if frames is None:
+        return list({trial.place: trial for trial in trials}.values())  # the largest budget comes last
+    budget = read_value("--frames", int, frames)
+    if not (chosen := [trial for trial in trials if budget in (trial.settings.frames, trial.final_frames)]):
+        budgets = ", ".join(f"{each:,}" for each in sorted({trial.final_frames for trial in trials}))
+        raise InputError(f"--frames: no policy has {budget:,}. The finished budgets are {budgets}.")
+    return chosen
 
 
 def doctor() -> None:
     """Check rendering, GPU, Procgen, data and disk, and give the fix for each failure."""
-    from shiftlab.sweep.doctor import examine
+    from shiftlab.tools.doctor import examine
 
     findings = list(examine())
     for finding in findings:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import nan
+from math import isnan, nan
 
 import numpy as np
 
@@ -28,7 +28,8 @@ class Row:
         floor = np.array([run.random_mean for run in self.runs])
         self.test, self.train = mean_estimate(self.returns), mean_estimate(self.train_returns)
         self.gap, self.random = mean_estimate(self.train_returns - self.returns), mean_estimate(floor)
-        self.learned = any(run.learned for run in self.runs) and self.train.mean > self.random.mean
+        beats_floor = isnan(self.random.mean) or self.train.mean > self.random.mean  # a lost floor is no failure
+        self.learned = any(run.learned for run in self.runs) and beats_floor
         self.kept = ratio_estimate(self.returns - floor, self.train_returns - floor) if self.learned else Estimate()
         self.is_test = domain not in ("train", group.settings.eval.validation)
         self.column = domain  # its heading among the rows of its task
@@ -42,6 +43,18 @@ class Row:
     def clips(self) -> int:
         """How many different background clips its seeds saw."""
         return len({clip for run in self.runs for clip in run.final[self.domain].clips[: run.episodes]})
+
+    @property
+    def info_names(self) -> list[str]:
+        """Of the numbers besides the return that its episodes recorded."""
+        scores = [run.final[domain] for run in self.runs for domain in ("train", self.domain)]
+        return list(dict.fromkeys(name for each in scores for name in each.info))
+
+    def info(self, name: str, domain: str) -> Estimate:
+        """Where an env never mentioned `success`, there was none."""
+        absent = [0.0] if name == "success" else [nan]
+        means = [np.mean(run.final[domain].info.get(name, absent)[: run.episodes]) for run in self.runs]
+        return mean_estimate(np.array(means))
 
     @property
     def normalized(self) -> np.ndarray | None:

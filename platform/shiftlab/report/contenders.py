@@ -9,7 +9,15 @@ from shiftlab.report.results import Group
 from shiftlab.settings.schema import flatten
 
 # These choose a method, or what it gets to see. No "best cell" is ever picked along them.
-_CONTENDING_SETTINGS = ("algorithm", "preset", "train_domain", "sac.strong", "sac.pixels", "observation.camera")
+_CONTENDING_SETTINGS: tuple[str, ...] = (
+    "algorithm",
+    "preset",
+    "train_domain",
+    "sac.strong",
+    "sac.pixels",
+    "observation.camera",
+)
+_CONTENDING_SETTINGS += ("observation.vector", "init_from")
 # Nor along these. They count only as a grid's axes, as cells that were added later may ask for other domains.
 _CONTENDING_AXES = ("adapted_to", "data", "eval")
 

@@ -17,6 +17,16 @@ NO_GAP = "no gap"
 MAX_NAMES = 3
 
 
+def privilege_notes(groups: Sequence[Group]) -> list[str]:
+    notes = {}
+    for group in groups:
+        if group.settings.privileges:
+            notes[f"‡ {group.arm} also had {' and '.join(group.settings.privileges)}."] = None
+        if group.settings.init_from:
+            notes["Frames are those spent after the saved policy, and leave out its own."] = None
+    return list(notes)
+
+
 def some_of(names: Sequence[str]) -> str:
     listed = "; ".join(names[:MAX_NAMES])
     return listed if len(names) <= MAX_NAMES else f"{listed} and {len(names) - MAX_NAMES} more"
@@ -85,6 +95,7 @@ def gap_notes(comparison: Comparison, groups: list[Group], rows: list[Row], floo
         notes.append("Collapsed seeds gained next to nothing over a random policy. They are included in every mean.")
     if any(group.saw_target for group in groups):
         notes.append(SAW_TARGET)
+    notes += privilege_notes(groups)
     notes += data_notes(scored) + _clip_notes(comparison, scored)
     notes += dict.fromkeys(
         f"{group.arm}, {name}: {data}."

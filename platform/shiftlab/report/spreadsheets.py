@@ -37,6 +37,7 @@ def _about(group: Group) -> dict[str, Any]:
         "env": group.settings.env,
         "task": group.task,
         "saw_target": group.saw_target,
+        "also_had": "; ".join(group.settings.privileges),
         **_cell(group),
     }
 
@@ -46,17 +47,20 @@ def _interval(name: str, estimate: Estimate) -> dict[str, float]:
 
 
 def episodes(comparison: Comparison) -> pd.DataFrame:
-    rows, returns = [], []
+    rows, records = [], []
     for group in comparison.groups:
         for run in group.runs:
             about = {"trial": run.trial.place.name, "seed": run.trial.seed, **_about(group)}
             rows += [about | {"frames": s.frames, "updates": s.updates, "domain": s.domain} for s in run.scores]
-            returns += [scores.returns for scores in run.scores]
+            records += run.scores
     table = _frame(rows, ["trial", "arm", "env", "seed", "frames", "updates", "domain", "episode", "return"])
+    returns = [scores.returns for scores in records]
     counts = np.array(list(map(len, returns)), int)
     table = table.take(np.repeat(np.arange(len(rows)), counts))
     table["episode"] = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
     table["return"] = np.concatenate([[], *returns])
+    for name in dict.fromkeys(name for scores in records for name in scores.info):
+        table[f"info.{name}"] = np.concatenate([each.info.get(name, [np.nan] * len(each.returns)) for each in records])
     return table
 
 

@@ -8,7 +8,17 @@ from shiftlab.report import aggregates
 from shiftlab.report.benchmark import note_on_agent, note_on_test
 from shiftlab.report.comparison import Comparison, Difference, Row
 from shiftlab.report.contenders import episode_count, failed_seeds, unlike_conditions
-from shiftlab.report.notes import MAX_NAMES, NO_GAP, SAW_TARGET, data_notes, gap_notes, named, some_of, unlike_notes
+from shiftlab.report.notes import (
+    MAX_NAMES,
+    NO_GAP,
+    SAW_TARGET,
+    data_notes,
+    gap_notes,
+    named,
+    privilege_notes,
+    some_of,
+    unlike_notes,
+)
 from shiftlab.report.statistics import Estimate
 
 MAX_CLAIMS = 6
@@ -116,6 +126,7 @@ def difference_table(comparison: Comparison) -> Table:
         notes.append("Where Seeds gives two counts, too few seeds are shared to pair them, and Welch's test is used.")
     if any(group.saw_target for group in comparison.groups):
         notes.append(SAW_TARGET)
+    notes += privilege_notes(comparison.groups)
     header = ["Task", "Domain", "Method", "Baseline", "Difference", "Holm p", "Seeds", "Verdict"]
     table = Table("Test return against baselines", header, [], range(4, 7), notes)
     digits = {task: digits_for(comparison.rows_of(task)) for task in comparison.tasks}
@@ -168,8 +179,24 @@ def aggregate_table(comparison: Comparison) -> Table:
             *data_notes([row for row in rows if row.data != row.shown_domain]),
             note_on_test(comparison, rows),
             *[SAW_TARGET] * any(group.saw_target for group in comparison.groups),
+            *privilege_notes(comparison.groups),
         ],
     )
+
+
+def info_table(comparison: Comparison) -> Table:
+    """`success` and whatever `eval.info` named, always beside its value in the training domain."""
+    notes = ["Each is a mean over episodes and then over seeds. ± is the half-width of a 95% t interval over seeds."]
+    header = ["Task", "Method", "Domain", "Measure", "Train", "Test", "Seeds"]
+    table = Table("Other measures of an episode", header, [], range(4, 7), notes)
+    for row in comparison.rows_of():
+        if row.domain == "train" and len(row.group.domains) > 1:
+            continue
+        for name in row.info_names:
+            train, test = (plus_minus(row.info(name, domain), 2) for domain in ("train", row.domain))
+            where = [row.group.task, comparison.label(row.group), domain_label(row)]
+            table.cells.append([*where, name, train, "–" if row.domain == "train" else test, str(len(row.runs))])
+    return table
 
 
 def trouble_table(comparison: Comparison) -> Table:
@@ -195,7 +222,12 @@ def trouble_table(comparison: Comparison) -> Table:
 
 def all_tables(comparison: Comparison) -> list[Table]:
     gaps = [gap_table(comparison, task) for task in comparison.tasks]
-    others = (difference_table(comparison), aggregate_table(comparison), trouble_table(comparison))
+    others = (
+        difference_table(comparison),
+        aggregate_table(comparison),
+        info_table(comparison),
+        trouble_table(comparison),
+    )
     return gaps + [table for table in others if table.cells]
 
 

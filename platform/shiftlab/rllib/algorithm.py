@@ -27,6 +27,7 @@ from shiftlab.evaluation.policy import Policy
 from shiftlab.rllib.base_config import SettingsConfig
 from shiftlab.rllib.checkpoint import Checkpoints
 from shiftlab.rllib.learner import PixelLearner
+from shiftlab.rllib.ray_private import NoEvaluationRunners
 from shiftlab.store.folder import Place
 
 FRAMES_PER_ITERATION = 2000
@@ -34,7 +35,7 @@ _RUNNER_RESTART_SECONDS = 180
 _EPISODE_METRICS = [f"episode_{of}_{measure}" for of in ("return", "len") for measure in ("mean", "min", "max")]
 
 
-class PixelAlgorithm(Algorithm):
+class PixelAlgorithm(NoEvaluationRunners, Algorithm):
     """An iteration trains `FRAMES_PER_ITERATION` frames, or up to `pause_at_frames`, or for `pause_after_seconds`."""
 
     pause_at_frames: int | None = None
@@ -50,10 +51,6 @@ class PixelAlgorithm(Algorithm):
             return super().default_resource_request(config)
         except InputError:  # Tune asks in its driver, where this would end every trial. Let this one start and fail.
             return PlacementGroupFactory([{"CPU": 1}])
-
-    @classmethod
-    def _should_create_evaluation_env_runners(cls, eval_config: Any) -> bool:
-        return False  # `evaluate` plays paired episodes itself
 
     def setup(self, config: Any) -> None:
         self.settings = config.settings()

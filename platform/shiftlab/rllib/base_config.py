@@ -12,6 +12,7 @@ from ray.rllib.utils.from_config import NotProvided
 from shiftlab.errors import InputError, nearest
 from shiftlab.rllib.learner import PixelLearner
 from shiftlab.rllib.module import PixelModule
+from shiftlab.rllib.ray_private import ConfigHooks, config_attribute
 from shiftlab.rllib.runner import PixelRunner
 from shiftlab.settings.declaration import canonical_method, find_method
 from shiftlab.settings.effect import applies
@@ -29,12 +30,12 @@ _RLLIB_KEYS = ("lr", "gamma", "train_batch_size_per_learner")  # RLlib's own nam
 
 # What Shiftlab's data path has no place for, and what to use instead.
 _REFUSED = {
-    "_env_to_module_connector": "Write a domain or an env of your own.",
-    "_module_to_env_connector": "Wrap your env.",
-    "_learner_connector": "Write a method of your own.",
-    "_model_config": "Use training(sac=...) or training(ppo=...).",
-    "_rl_module_spec": "Write a method of your own.",
-    "_learner_class": "Write a method of your own.",
+    "env_to_module_connector": "Write a domain or an env of your own.",
+    "module_to_env_connector": "Wrap your env.",
+    "learner_connector": "Write a method of your own.",
+    "model_config": "Use training(sac=...) or training(ppo=...).",
+    "rl_module_spec": "Write a method of your own.",
+    "learner_class": "Write a method of your own.",
     "custom_evaluation_function": "Score algorithm.policy() yourself.",
     "evaluation_config": "Use training(eval=...).",
     "evaluation_num_env_runners": "Evaluation runs in the trial's own process.",
@@ -47,7 +48,7 @@ _EPISODE_CALLBACKS = (
 )
 
 
-class SettingsConfig(AlgorithmConfig):
+class SettingsConfig(ConfigHooks, AlgorithmConfig):
     seed: int | None
     algorithm: str | None
     evaluation_duration: int | None
@@ -64,14 +65,13 @@ class SettingsConfig(AlgorithmConfig):
         self.env_runner_cls = PixelRunner
         self.create_local_env_runner = True
         self.merge_env_runner_states = self.broadcast_env_runner_states = False
-        self._dont_auto_sync_env_runner_states = True
+        setattr(self, config_attribute("dont_auto_sync_env_runner_states"), True)
 
     def training(self, **settings: Any) -> Self:
         for key, value in settings.items():
             if key not in (*_KEYS, *_RLLIB_KEYS):
                 raise InputError(f"training({key}={value!r}): no such setting. {nearest(key, [*_KEYS, *_RLLIB_KEYS])}")
-            if key == "train_batch_size_per_learner":
-                key = f"_{key}"
+            key = config_attribute(key)
             before = getattr(self, key)
             merges = isinstance(before, dict) and isinstance(value, dict) and "grid_search" not in before | value
             setattr(self, key, before | value if merges else value)
@@ -98,7 +98,7 @@ class SettingsConfig(AlgorithmConfig):
         given = {key: getattr(self, key) for key in _KEYS} | {
             f"{family}.learning_rate": self.lr,
             f"{family}.discount": self.gamma,
-            f"{family}.batch_size": self._train_batch_size_per_learner,
+            f"{family}.batch_size": getattr(self, config_attribute("train_batch_size_per_learner")),
             "eval.episodes": self.evaluation_duration,
             **{f"options.{name}": value for name, value in self.env_config.items()},
             "env": self.env,
@@ -136,8 +136,8 @@ class SettingsConfig(AlgorithmConfig):
     def _refuse_what_would_be_ignored(self) -> None:
         stock = AlgorithmConfig()
         for key, advice in _REFUSED.items():
-            if getattr(self, key) != getattr(stock, key):
-                raise InputError(f"{key.removeprefix('_')}: Shiftlab's algorithms would ignore it. {advice}")
+            if getattr(self, config_attribute(key)) != getattr(stock, config_attribute(key)):
+                raise InputError(f"{key}: Shiftlab's algorithms would ignore it. {advice}")
         classes = self.callbacks_class if isinstance(self.callbacks_class, list) else [self.callbacks_class]
         for name in _EPISODE_CALLBACKS:
             stock_callback = getattr(RLlibCallback, name)
@@ -151,8 +151,7 @@ class SettingsConfig(AlgorithmConfig):
     def get_default_rl_module_spec(self) -> Any:
         return RLModuleSpec(module_class=PixelModule)
 
-    @property
-    def _model_config_auto_includes(self) -> dict[str, Any]:
+    def model_settings(self) -> dict[str, Any]:
         return {"settings": asdict(self.settings())}
 
 

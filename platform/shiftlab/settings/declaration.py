@@ -35,6 +35,7 @@ class Declaration:
     departures: ClassVar[tuple[str, ...]] = ()  # from its paper, as sentences
     sections: ClassVar[tuple[str, ...]] = ()  # `student` or `alignment`, if it reads those settings
     ignores: ClassVar[tuple[str, ...]] = ()  # keys of its sections that it never reads, by how they begin
+    has_stage_after: ClassVar[bool] = False  # found out when a subclass is made
 
     @dataclass(frozen=True)
     class Options:

@@ -12,6 +12,7 @@ _FORMAT_1_TRAITS: dict[str, dict[str, Any]] = {
     "sada": _STRONG,
     "secant": {
         **_STRONG,
+        "stage_after": True,
         "paper": {"sac.strong": "moving_overlay"},
         "departures": ["SECANT's loss, data and sizes here are Shiftlab's own design, not its paper's."],
     },

@@ -48,9 +48,8 @@ def resolve(given: dict[str, Any], folder: Path | None = None, method: type[Decl
     preset, suite = given.get("preset", Settings.preset), load_suite(env)
     traits = _traits(method)
     values = preset_values(preset, method.family, suite, task_of(env), given) | _own_preset(method, preset) | given
-    values = {key: value for key, value in values.items() if not key.startswith("options.")} | {
-        f"options.{name}": value for name, value in method_options(method, values).items()
-    }
+    options = {f"options.{name}": value for name, value in method_options(method, values).items()}
+    values = {key: value for key, value in values.items() if not key.startswith("options.")} | options
     nested = _nested(values | {"env": env, "algorithm": algorithm}, _sections(suite, method, given), traits)
     settings = _with_canonical_names(validated(nested), folder or Path.cwd())
     settings = _with_function_options(settings, given)
@@ -81,7 +80,9 @@ def _traits(method: type[Declaration]) -> Traits:
     defaults = {f"options.{item.name}": item.default for item in fields(method.Options) if item.default is not MISSING}
     paper = defaults | _own_preset(method, "paper")
     as_saved = {key: str(value) if isinstance(value, Schedule) else value for key, value in paper.items()}
-    return Traits(method.weak, method.strong, method.needs, method.departures, method.ignores, as_saved)
+    return Traits(
+        method.weak, method.strong, method.needs, method.departures, method.ignores, method.has_stage_after, as_saved
+    )
 
 
 def _sections(suite: Suite, method: type[Declaration], given: dict[str, Any]) -> list[str]:

@@ -55,6 +55,7 @@ class Traits:
     needs: tuple[str, ...] = ()
     departures: tuple[str, ...] = ()
     ignores: tuple[str, ...] = ()
+    stage_after: bool = False  # so a finished budget's policy is no point on a learning curve
     paper: dict[str, Any] = _mapping()  # its own values under the paper preset
     test_options: tuple[str, ...] = ()  # those options that only test domains read
     vector_size: int = 0  # of `observation.vector`

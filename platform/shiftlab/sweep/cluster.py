@@ -1,6 +1,5 @@
 """Refusing what would wait for ever on a cluster, or write results where the driver cannot see them."""
 
-import json
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,10 +7,10 @@ from dataclasses import dataclass
 import ray
 from ray.autoscaler.v2.sdk import get_cluster_status
 from ray.autoscaler.v2.utils import is_autoscaler_v2
-from ray.experimental.internal_kv import _internal_kv_get
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from shiftlab.errors import InputError
+from shiftlab.rllib.ray_private import autoscaler_report
 from shiftlab.settings.schema import Settings
 from shiftlab.store.folder import Place
 from shiftlab.sweep.capacity import bundles, refuse_unfit
@@ -36,8 +35,7 @@ def _growth() -> _Growth:
         status = get_cluster_status(ray.get_runtime_context().gcs_address)
         failures = {launch.failed_ts_s: launch.details for launch in status.failed_launches}
         return _Growth(bool(status.pending_launches), bool(status.pending_nodes), failures)
-    status = json.loads(_internal_kv_get(ray._private.ray_constants.DEBUG_AUTOSCALING_STATUS) or "{}")
-    report = status.get("autoscaler_report") or {}
+    report = autoscaler_report()
     node_types = report.get("node_availability_summary", {}).get("node_availabilities", {})
     failures = {
         record["last_checked_timestamp"]: record["unavailable_node_information"]["description"]

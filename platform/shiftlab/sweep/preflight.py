@@ -17,7 +17,7 @@ from shiftlab.evaluation.unlabelled import overlay_files
 from shiftlab.media import files as media
 from shiftlab.media.clips import clip_files
 from shiftlab.media.official import is_official
-from shiftlab.plugins import describe_exception, is_plugin, with_options
+from shiftlab.plugins import describe_exception, is_plugin, place_in_own_code, with_options
 from shiftlab.settings.consistency import named_domains, refuse_discrete
 from shiftlab.settings.schema import Settings
 from shiftlab.shifts import Domain
@@ -43,6 +43,10 @@ def check_trials(trials: Iterable[tuple[Settings, Sequence[str]]]) -> None:
             _check_domains(settings, shifts, shown)
         except EnvCrash as error:
             raise InputError(str(error)) from error
+        except Exception as error:
+            if isinstance(error, InputError) or not place_in_own_code(error):
+                raise
+            raise InputError(f"A domain of your own failed with {describe_exception(error)}") from error
         if settings.sac and is_plugin(settings.sac.strong):
             _check_augmentation(settings.sac.strong, settings)
         if networks:

@@ -10,6 +10,7 @@ from typing import Any
 from ruamel.yaml import YAML, YAMLError, events
 
 from shiftlab.errors import InputError, nearest
+from shiftlab.settings.catalog import domain_parts
 from shiftlab.settings.typed_input import FIELDS, SECTIONS, read_settings, read_value, spelled
 
 MAX_SPEC_BYTES = 256 * 1024
@@ -126,14 +127,15 @@ def _typed_paths(key: str, value: Any) -> Any:
         return [_typed_paths(key, item) for item in value]
     if not isinstance(value, str):
         return value
-    if value.startswith("video:"):
-        return f"video:{Path(value.removeprefix('video:')).expanduser().resolve()}"
-    is_path = key.endswith(("target.pictures", "data.overlay")) and spelled(value) not in (
-        "procedural",
-        "official",
-        "none",
-    )
-    return str(Path(value).expanduser().resolve()) if is_path else value
+    if "video:" in value and not key.startswith("options."):
+        parts = domain_parts(value)
+        return "+".join(f"video:{_from_here(part[6:])}" if part.startswith("video:") else part for part in parts)
+    names_a_path = key.endswith(("target.pictures", "data.overlay", "init_from")) and "://" not in value
+    return _from_here(value) if names_a_path and spelled(value) not in ("procedural", "official", "none") else value
+
+
+def _from_here(path: str) -> str:
+    return str(Path(path).expanduser().resolve())
 
 
 def _name(key: str, value: Any) -> str:
@@ -185,7 +187,7 @@ def _axes(grid: dict[str, Any]) -> dict[str, list[Values]]:
     axes: dict[str, list[Values]] = {}
     for key, given in grid.items():
         choices = _choices(given)
-        if key in SECTIONS and isinstance(choices, dict):
+        if key in (*SECTIONS, "options") and isinstance(choices, dict):
             axes |= _axes({f"{key}.{inner}": value for inner, value in _by_spelling(choices, key).items()})
             continue
         if key in ("seed", "seeds"):

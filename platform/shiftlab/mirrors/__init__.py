@@ -1,0 +1,1 @@
+"""Views of the records in other programs: TensorBoard and W&B."""

@@ -1,0 +1,1 @@
+"""Commands that look at a machine or a spec, and train nothing."""

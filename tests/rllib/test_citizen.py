@@ -1,0 +1,103 @@
+"""RLlib's and Tune's own features, as a user of theirs would try them."""
+
+import numpy as np
+import pytest
+import torch
+from ray import tune
+from ray.rllib.callbacks.callbacks import RLlibCallback
+from ray.tune.schedulers import ASHAScheduler, PopulationBasedTraining
+
+import shiftlab
+from shiftlab.cli.sweeps import results_folder
+from shiftlab.errors import InputError
+from shiftlab.report.comparison import Comparison
+from shiftlab.rllib import DrQConfig, PixelConfig
+from shiftlab.store.records import Sweep
+from support.training import TINY_SAC
+
+RETURN = "env_runners/episode_return_mean"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def running_ray():
+    with shiftlab.local_ray(cpus=2):
+        yield
+
+
+def toy(algorithm="drq"):
+    config = PixelConfig(algorithm).environment("visual-cartpole" if algorithm == "ppo" else "support.toys:lit")
+    if algorithm == "ppo":
+        return config.training(observation={"size": 16}, num_envs=8, ppo={"rollout_steps": 64, "epochs": 1})
+    return config.training(observation={"size": 16}, sac=TINY_SAC | {"updates_per_step": 0.2}, warmup_steps=20)
+
+
+class OnEpisodeEnd(RLlibCallback):
+    def on_episode_end(self, **_):
+        pass
+
+
+@pytest.mark.parametrize(
+    "change, name",
+    [
+        (lambda config: config.env_runners(env_to_module_connector=lambda *_: []), "env_to_module_connector"),
+        (lambda config: config.callbacks(OnEpisodeEnd), "on_episode_end"),
+        (lambda config: config.callbacks(on_episode_step=print), "on_episode_step"),
+        (lambda config: config.rl_module(model_config={"fcnet_hiddens": [3]}), "model_config"),
+        (lambda config: config.environment(env_config={"speed": 2}), "options.speed"),
+        (lambda config: config.evaluation(evaluation_duration_unit="timesteps"), "evaluation_duration_unit"),
+    ],
+)
+def test_what_would_be_ignored_is_refused_by_name(change, name):
+    with pytest.raises(InputError, match=name):
+        change(DrQConfig().environment("dmc/walker-walk")).validate()
+
+
+def test_an_own_method_under_rllibs_usual_names():
+    config = toy("own_method:ConsistentSVEA").environment(env_config={"reward": 0}).evaluation(evaluation_duration=3)
+    config.training(options={"weight": 2}, frames=200).resources(num_cpus_for_main_process=2)
+    algorithm = config.build_algo()
+    result = algorithm.train()
+    assert torch.get_num_threads() == 1 and algorithm.threads == 2
+    assert (result["frames"], result["done"], algorithm.settings.eval.episodes) == (200, True, 3)
+    episodes = result["env_runners"]
+    assert (episodes["episode_len_mean"], episodes["num_episodes"], episodes["episode_return_max"]) == (5, 40, 0)
+    assert result["learners"]["default_policy"]["consistency_loss"] > 0
+    seen = torch.randint(256, (4, 9, 16, 16), dtype=torch.uint8)
+    actions = algorithm.get_module().forward_inference({"obs": seen})["actions"].detach()
+    np.testing.assert_array_equal(actions, algorithm.policy()(seen.numpy()))
+    assert not torch.equal(actions, algorithm.agent.policy(seen)["actions"])  # the one that learns is not averaged
+    algorithm.stop()
+
+
+def fit(config, folder, iterations, **tuning):
+    run = tune.RunConfig("experiment", str(folder), stop={"training_iteration": iterations}, verbose=0)
+    tuning = tune.TuneConfig(metric=RETURN, mode="max", **tuning)
+    return tune.Tuner(config.algo_class, param_space=config, run_config=run, tune_config=tuning).fit()
+
+
+def test_population_based_training_changes_the_rate_that_a_copied_trial_learns_at(tmp_path):
+    scheduler = PopulationBasedTraining(
+        "training_iteration",
+        perturbation_interval=1,
+        quantile_fraction=0.5,
+        synch=True,
+        custom_explore_fn=lambda config: config | {"lr": 0.0123},
+    )
+    results = fit(toy("ppo").training(lr=tune.grid_search([1e-4, 1e-3])), tmp_path, 2, scheduler=scheduler)
+    assert not results.errors
+    states = [
+        next((folder / "training").glob("state-*")) for folder in (tmp_path / each.checkpoint.path for each in results)
+    ]
+    rates = [torch.load(state)["agent"]["optimizers"]["policy"]["param_groups"][0]["lr"] for state in states]
+    assert rates.count(0.0123) == 1 and [result.metrics["frames"] for result in results] == [4096, 4096]
+
+
+def test_asha_runs_a_wrong_cell_ends_alone_and_the_results_can_be_reported(tmp_path):
+    config = toy("ppo").training(srm={"r1": tune.grid_search([0.1, 0.4, 0.2]), "r2": 0.3}, eval={"episodes": 3})
+    results = fit(config, tmp_path, 2, scheduler=ASHAScheduler(max_t=2, reduction_factor=2))
+    assert len(results.errors) == 1 and "srm.r1: 0.4" in str(results.errors[0])
+    comparison = Comparison([Sweep.read(results_folder(str(tmp_path / "experiment")))])
+    assert [(group.method, group.episodes) for group in comparison.groups] == [
+        (f"ppo+srm r1={r}", 3) for r in (0.1, 0.2)
+    ]
+    assert all(row.test.mean > 0 for row in comparison.rows_of())
