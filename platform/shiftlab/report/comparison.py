@@ -14,6 +14,7 @@ from shiftlab.report.contenders import contenders_in, count_differing_axes, fail
 from shiftlab.report.results import Group, Run, load_groups
 from shiftlab.report.statistics import Estimate, holm, mean_estimate, paired_p_value, ratio_estimate, welch_test
 from shiftlab.settings.catalog import return_range
+from shiftlab.store.formats import EARLIER_PROTOCOLS
 from shiftlab.store.records import PROTOCOL, Sweep
 
 
@@ -179,7 +180,7 @@ class Comparison:
         for protocol in sorted({group.protocol for group in self.groups}):
             # Tasks may point `target` at different domains, so data is compared by the domain that was shown.
             alike = [row for row in rows if row.group.protocol == protocol and row.normalized is not None]
-            mark = "" if protocol == PROTOCOL else " (scored by 0.1.0)"
+            mark = "" if protocol == PROTOCOL else f" [old scores, of {EARLIER_PROTOCOLS[protocol]}]"
             found |= {row: heading + mark for row, heading in _headings(alike, lambda row: row.shown_domain).items()}
         return found
 

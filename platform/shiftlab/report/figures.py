@@ -17,6 +17,7 @@ from shiftlab.report.plotting import COLORS, add_legend, legend_height, line_sty
 from shiftlab.report.results import Group, Run
 from shiftlab.report.statistics import mean_estimate
 from shiftlab.report.tables import digits_for, domain_label
+from shiftlab.store.folder import Place
 
 MAX_LINES = 10
 MAX_PANELS = 12
@@ -100,7 +101,7 @@ def _curves(
 
 def learning_figure(comparison: Comparison, task: str) -> Figure | None:
     def returns_in(domain: str) -> Callable[[Run], Points]:
-        return lambda run: {s.frames: fmean(s.returns) for s in run.scores if s.domain == domain}
+        return lambda run: {s.frames: fmean(s.returns) for s in run.curve if s.domain == domain}
 
     groups = leading_groups(comparison, task)
     domains = dict.fromkeys(domain for group in groups for domain in group.domains)
@@ -125,8 +126,16 @@ _DIAGNOSTICS = (
 
 
 def _diagnostic_curves(comparison: Comparison, task: str, titles: dict[str, str]) -> Figure | None:
+    trained: dict[Place, list[dict[str, float]]] = {}
+
+    def rows_of(run: Run) -> list[dict[str, float]]:
+        """From the start of training: `run.diagnostics` begins at the trial's last smaller budget."""
+        if run.trial.place not in trained:
+            trained[run.trial.place] = run.trial.diagnostics()
+        return [row for row in trained[run.trial.place] if row["frames"] <= run.trial.final_frames]
+
     def values_of(name: str) -> Callable[[Run], Points]:
-        return lambda run: {int(row["frames"]): row[name] for row in run.diagnostics if name in row}
+        return lambda run: {int(row["frames"]): row[name] for row in rows_of(run) if name in row}
 
     return _curves(
         comparison,
