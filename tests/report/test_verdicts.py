@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from shiftlab.report import page, spreadsheets, tables
+from shiftlab.report import figures, page, spreadsheets, tables
 from shiftlab.report.comparison import Comparison
-from shiftlab.store.records import RANDOM_POLICY, write_record
 from support.records import Folder
 
 BASE = {"train": [800, 700, 900], "color_hard": [300, 250, 410]}
@@ -152,7 +151,7 @@ def test_each_row_shows_its_episodes_clips_and_random_floor(tmp_path):
     assert "A random policy scores 100." in tables.gap_table(compared(folder), TASKS[0]).notes
     folder.add("b", BETTER, episodes=6)
     for trial in folder.sweep.trials()[3:]:
-        write_record(trial.place / RANDOM_POLICY, {"returns": [19, 21]})
+        trial.save_random_returns([19, 21])
     amend(
         folder, lambda trial: {"clips": [0, 1, 2, 3] if trial.arm == "a" else list(range(trial.seed, trial.seed + 6))}
     )
@@ -163,6 +162,19 @@ def test_each_row_shows_its_episodes_clips_and_random_floor(tmp_path):
         "color_hard: a row's seeds saw 4 different clips (a).",
         "color_hard: a row's seeds saw 8 different clips (b).",
     ]
+
+
+def test_an_extended_trials_curves_start_at_the_beginning(tmp_path):
+    folder = Folder(tmp_path).add("a", {"train": [800]}, frames=16_000, curve=4)
+    (trial,) = folder.sweep.trials()
+    trial.save_diagnostics([{"frames": frames, "updates": 0, "q": 1.0} for frames in (4000, 12_000)])
+    replace(trial, finished_budgets={8000: 8000}).save()
+    comparison = compared(folder)
+    for draw, expected in (
+        (figures.learning_figure, [[4000, 8000], [4000, 8000, 12_000, 16_000]]),
+        (figures.diagnostics_figure, [[4000], [4000, 12_000]]),
+    ):
+        assert [list(line.get_xdata()) for line in draw(comparison, TASKS[0]).axes[0].lines] == expected
 
 
 def test_a_damaged_clip_or_feature_sample_costs_only_itself(tmp_path):

@@ -17,7 +17,6 @@ from shiftlab.report.plotting import COLORS, add_legend, legend_height, line_sty
 from shiftlab.report.results import Group, Run
 from shiftlab.report.statistics import mean_estimate
 from shiftlab.report.tables import digits_for, domain_label
-from shiftlab.store.folder import Place
 
 MAX_LINES = 10
 MAX_PANELS = 12
@@ -126,23 +125,14 @@ _DIAGNOSTICS = (
 
 
 def _diagnostic_curves(comparison: Comparison, task: str, titles: dict[str, str]) -> Figure | None:
-    trained: dict[Place, list[dict[str, float]]] = {}
-
-    def rows_of(run: Run) -> list[dict[str, float]]:
-        """From the start of training: `run.diagnostics` begins at the trial's last smaller budget."""
-        if run.trial.place not in trained:
-            trained[run.trial.place] = run.trial.diagnostics()
-        return [row for row in trained[run.trial.place] if row["frames"] <= run.trial.final_frames]
+    groups = leading_groups(comparison, task)
+    # From the start of training: `run.diagnostics` begins where the trial's last smaller budget ended.
+    rows = {id(run): run.trial.diagnostics() for group in groups for run in group.runs}
 
     def values_of(name: str) -> Callable[[Run], Points]:
-        return lambda run: {int(row["frames"]): row[name] for row in rows_of(run) if name in row}
+        return lambda run: {int(row["frames"]): row[name] for row in rows[id(run)] if name in row}
 
-    return _curves(
-        comparison,
-        leading_groups(comparison, task),
-        {title: values_of(name) for name, title in titles.items()},
-        band=False,
-    )
+    return _curves(comparison, groups, {title: values_of(name) for name, title in titles.items()}, band=False)
 
 
 def distance_figure(comparison: Comparison, task: str) -> Figure | None:
