@@ -100,7 +100,7 @@ def _curves(
 
 def learning_figure(comparison: Comparison, task: str) -> Figure | None:
     def returns_in(domain: str) -> Callable[[Run], Points]:
-        return lambda run: {s.frames: fmean(s.returns) for s in run.scores if s.domain == domain}
+        return lambda run: {s.frames: fmean(s.returns) for s in run.curve if s.domain == domain}
 
     groups = leading_groups(comparison, task)
     domains = dict.fromkeys(domain for group in groups for domain in group.domains)
@@ -112,28 +112,19 @@ def learning_figure(comparison: Comparison, task: str) -> Figure | None:
 
 
 _ALIGNMENT = {"wasserstein": "WAPPO's distance estimate W", "feature_distance": "RDR's squared feature distance"}
-_DIAGNOSTICS = (
-    "training_return",
-    "critic_loss",
-    "q",
-    "temperature",
-    "entropy",
-    "value_loss",
-    "kl",
-    "frames_per_second",
-)
+_FIRST = ("training_return", "frames_per_second")
+_NOT_DRAWN = ("frames", "agent_steps", "updates", *_ALIGNMENT)
 
 
 def _diagnostic_curves(comparison: Comparison, task: str, titles: dict[str, str]) -> Figure | None:
-    def values_of(name: str) -> Callable[[Run], Points]:
-        return lambda run: {int(row["frames"]): row[name] for row in run.diagnostics if name in row}
+    groups = leading_groups(comparison, task)
+    # From the start of training: `run.diagnostics` begins where the trial's last smaller budget ended.
+    rows = {id(run): run.trial.diagnostics() for group in groups for run in group.runs}
 
-    return _curves(
-        comparison,
-        leading_groups(comparison, task),
-        {title: values_of(name) for name, title in titles.items()},
-        band=False,
-    )
+    def values_of(name: str) -> Callable[[Run], Points]:
+        return lambda run: {int(row["frames"]): row[name] for row in rows[id(run)] if name in row}
+
+    return _curves(comparison, groups, {title: values_of(name) for name, title in titles.items()}, band=False)
 
 
 def distance_figure(comparison: Comparison, task: str) -> Figure | None:
@@ -141,7 +132,11 @@ def distance_figure(comparison: Comparison, task: str) -> Figure | None:
 
 
 def diagnostics_figure(comparison: Comparison, task: str) -> Figure | None:
-    return _diagnostic_curves(comparison, task, {name: name.replace("_", " ") for name in _DIAGNOSTICS})
+    """Every metric that any method noted, a user's own among them."""
+    runs = [group.runs[0] for group in leading_groups(comparison, task)]
+    noted = [name for run in runs for row in run.trial.diagnostics() for name in row if name not in _NOT_DRAWN]
+    names = dict.fromkeys([*_FIRST, *sorted(noted, key=lambda name: not name.endswith("loss"))])
+    return _diagnostic_curves(comparison, task, {name: name.replace("_", " ") for name in names})
 
 
 def radius_figures(comparison: Comparison, task: str) -> Iterator[tuple[str, Figure]]:
