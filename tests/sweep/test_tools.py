@@ -19,7 +19,7 @@ from support.training import settings_of
     [
         ({"env": "dmc/reacher-easy", "eval.domains": "synthetic_easy"}, "changes no pixel"),
         ({"eval.domains": "support.toys:idle_domain"}, "changes no pixel"),
-        ({"eval.domains": "support.toys:grey_domain"}, r"must return uint8 \(32, 32, 3\)"),
+        ({"eval.domains": "support.toys:grey_domain"}, r"must return uint8 \(84, 84, 3\)"),
         ({"eval.domains": "video_easy"}, "shiftlab data video_easy"),
         ({"env": "support.toys:float_pictures"}, "float64"),
         ({"env": "support.toys:state_vectors"}, r"shape \(16,\)"),

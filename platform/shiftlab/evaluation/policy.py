@@ -92,7 +92,7 @@ class Policy:
         """
         vectors, size = None, self.settings.traits.vector_size
         if size:
-            if not isinstance(observation, Mapping) or np.shape(observation.get("vector"))[-1:] != (size,):
+            if not isinstance(observation, Mapping) or np.shape(observation.get("vector", ()))[-1:] != (size,):
                 raise InputError(f"This policy takes a dict of a `picture` and a `vector` of {size} numbers.")
             observation, vectors = (
                 observation["picture"],

@@ -18,7 +18,7 @@ MAX_NAMES = 3
 
 
 def privilege_notes(groups: Sequence[Group]) -> list[str]:
-    notes = {}
+    notes: dict[str, None] = {}
     for group in groups:
         if group.settings.privileges:
             notes[f"‡ {group.arm} also had {' and '.join(group.settings.privileges)}."] = None

@@ -4,9 +4,9 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from shiftlab.envs.domains import describe_domain, describe_files
+from shiftlab.envs.domains import describe_domain
 from shiftlab.evaluation.unlabelled import describe_training_data
-from shiftlab.media.files import list_media
+from shiftlab.media.files import describe_files, list_media
 from shiftlab.settings.schema import Settings
 from shiftlab.store.code import running_code
 from shiftlab.store.content import hashes_in, paths_in
