@@ -1,4 +1,4 @@
-# A toy task, so that it ends in minutes. For a real one: env=dmc/cartpole-swingup frames=160k eval.domains=color_hard
+# A toy task, so that it ends in minutes. For a real one: env=dmc/cartpole-swingup frames=500k eval.domains=color_hard
 env: own_env:make
 frames: 1500
 algorithm: svea

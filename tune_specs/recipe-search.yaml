@@ -1,7 +1,7 @@
 # Which recipe to try at length? Its task, seeds and domains are not those that the chosen one is reported on.
 name: recipe-search
 env: dmc/cartpole-balance
-frames: 32k
+frames: 128k
 seeds: [100]
 eval: {domains: [color_easy, synthetic_easy], curve_episodes: 0}
 arms:

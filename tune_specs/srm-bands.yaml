@@ -2,7 +2,7 @@
 name: srm-bands
 env: dmc/cartpole-balance
 algorithm: drq
-frames: 32k
+frames: 128k
 seeds: [100, 101, 102]
 eval: {validation: color_easy, domains: [color_hard], curve_episodes: 0}
 arms:

@@ -14,7 +14,7 @@ from shiftlab.agents.replay import Replay
 from shiftlab.errors import InputError
 from shiftlab.store.folder import DamagedError, Place
 
-CHECKPOINT_FORMAT = 1
+CHECKPOINT_FORMAT = 2  # agents/base.py reads the stages of format 1
 _CHUNK_BYTES = 64 * 2**20
 _KEPT = 2  # the one before stands in if the newest is damaged
 _SET_ASIDE = "unreadable-"
@@ -90,7 +90,7 @@ class Checkpoints:
         content = (self.place / name).read() or b""
         _check_archive(content)
         state = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
-        if state["format"] != CHECKPOINT_FORMAT:
+        if state["format"] > CHECKPOINT_FORMAT:
             raise InputError(f"{self.place / name} has format {state['format']}, which needs a newer Shiftlab.")
         if (replay := self.replay) is not None:
             replay.restore(state["replay"])
