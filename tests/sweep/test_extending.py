@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 
 from shiftlab import load_policy
+from shiftlab.agents.translator import Translator
 from shiftlab.store.code import Code
 from shiftlab.store.failures import record_failure
 from shiftlab.store.folder import Place
@@ -202,3 +203,14 @@ def test_every_name_has_its_own_folder_and_keeps_the_one_that_it_had(out):
     assert {Path(folder.uri).parent for folder in folders} == {Path("results").resolve()}
     Sweep(earlier := Place.of("results/sweep"), "id", "实验", [], "", "").save()
     assert default_folder("实验") == earlier != default_folder("测试")
+
+
+def test_adapt_fits_every_finished_budget_once(out, monkeypatch):
+    monkeypatch.setattr("shiftlab.sweep.rescoring.ADAPTATION_PICTURES", 16)
+    monkeypatch.setattr("shiftlab.evaluation.adaptation.fit_translator", lambda *_: Translator())
+    run("frames=60")
+    assert "newly adapted: 2" in in_process("adapt", out, "--target", "target")
+    run("frames=80")
+    assert "newly adapted: 1" in in_process("adapt", out, "--target", "target")
+    episodes = pd.read_csv(out / "report/episodes.csv").query("arm == 'ppo+adapt' and episode == 0")
+    assert episodes[["frames", "updates"]].to_numpy().tolist() == [[40, 2]] * 2 + [[60, 3]] * 2 + [[80, 4]] * 2
