@@ -24,6 +24,8 @@ SPEC = """
 env: support.toys:sides
 frames: 300
 warmup_steps: 100
+num_envs: 1
+sac.updates_per_step: 1
 looks: {source: 0, target: 1}
 observation: {size: 16, frame_stack: 1}
 sac: {convolutions: [[8, 4, 4]], hidden: 32, batch_size: 16, discount: 0.3, temperature: 0.05}
