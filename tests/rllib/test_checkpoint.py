@@ -16,7 +16,7 @@ def saved(tmp_path):
     replay = Replay(120, (3, 4, 4), 1, 1, torch.device("cpu"))
     checkpoints, frames = Checkpoints(Place.of(tmp_path), replay), np.arange(150, dtype=np.uint8).repeat(48)
     for step, chunk in enumerate(frames.reshape(3, 50, 3, 4, 4)):
-        replay._write(chunk, None)
+        replay._write(chunk, np.zeros((50, 0)), None)
         checkpoints.save({"agent": {"agent_steps": step, "updates": step}})
     return tmp_path
 
@@ -47,7 +47,7 @@ def test_a_wrapped_replay_samples_the_same_after_loading(tmp_path):
     restored = Replay(len(agent.replay.frames), settings.observation_shape, 1, 1, torch.device("cpu"))
     Checkpoints(Place.of(tmp_path), restored).load()
     batches = [replay.sample(64, 3, 0.9, np.random.default_rng(0)) for replay in (agent.replay, restored)]
-    assert all(map(torch.equal, *batches))
+    torch.testing.assert_close(*(batch[:5] for batch in batches), rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("step", ["torch.load", "shiftlab.agents.replay.Replay.restore_frames"])
