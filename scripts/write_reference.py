@@ -65,6 +65,7 @@ def schema() -> str:
             keys[key.partition(".")[0]]["properties"][key.partition(".")[2]] = keys[key]
     keys |= {
         "options": {},
+        "search": {},
         "name": {},
         "baseline": {},
         "seeds": {},

@@ -22,8 +22,11 @@ def test_links_lead_somewhere():
     assert links
     for page, link in links:
         file, _, anchor = link.partition("#")
-        assert (target := (page.parent / file).resolve() if file else page).exists(), link
-        assert not anchor or anchor.replace("-", " ") in re.findall("^#+ (.*)", PAGES[target].lower(), re.MULTILINE)
+        target = (page.parent / file).resolve() if file else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall("^#+ (.*)", PAGES[target].lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings], link
 
 
 @pytest.mark.parametrize("line", re.findall("^shiftlab .*", "".join(blocks("sh")), re.MULTILINE))

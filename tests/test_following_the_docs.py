@@ -28,7 +28,8 @@ def quickstart(tmp_path_factory):
 def run_line(line):
     program, *arguments = shlex.split(line, comments=True)
     if program == "shiftlab":
-        shiftlab(*arguments, *SHORT * (arguments[0] == "run"))
+        one_seed = ["seeds=0"] if "examples/" in line else []
+        shiftlab(*arguments, *(SHORT + one_seed if arguments[0] == "run" else []))
     else:
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
         subprocess.run([program, *arguments], check=True, stdin=subprocess.DEVNULL, env=os.environ | {"PATH": path})

@@ -26,7 +26,7 @@ class Cloud:
         monkeypatch.setattr(cluster, "live_resources", lambda: [{"CPU": 8 * (self.now >= joins_at)}])
         monkeypatch.setattr(cluster, "is_autoscaler_v2", lambda: version == 2)
         monkeypatch.setattr(cluster, "get_cluster_status", self.second_version)
-        monkeypatch.setattr(cluster, "_internal_kv_get", self.first_version)
+        monkeypatch.setattr("ray.experimental.internal_kv._internal_kv_get", self.first_version)
 
     def sleep(self, seconds):
         self.now += seconds

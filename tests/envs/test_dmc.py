@@ -117,11 +117,12 @@ def test_colours_follow_the_fitted_distribution():
     np.testing.assert_allclose(np.subtract(drawn[0].floor_squares, drawn[0].floor), 0.1)
 
 
-def test_the_tasks_own_background_changes_no_thin_limb(tmp_path):
-    with shiftlab.make_env("dmc/acrobot-swingup") as env:
+def test_in_fast_pictures_the_tasks_own_background_changes_no_thin_limb(tmp_path):
+    fast = {"observation.render": "fast"}
+    with shiftlab.make_env("dmc/acrobot-swingup", **fast) as env:
         plain = np.stack([env.reset(seed=seed)[0][-3:] for seed in range(40)]).astype(int)
     Image.fromarray(np.median(plain, 0).astype(np.uint8).transpose(1, 2, 0)).save(tmp_path / "empty.png")
-    with shiftlab.make_env("dmc/acrobot-swingup", f"video:{tmp_path}/empty.png") as env:
+    with shiftlab.make_env("dmc/acrobot-swingup", f"video:{tmp_path}/empty.png", **fast) as env:
         composed = np.stack([env.reset(seed=seed)[0][-3:] for seed in range(40)])
     limbs = np.abs(plain - np.median(plain, 0)) > 15
     assert limbs.any() and np.abs(composed - plain)[limbs].mean() < 2

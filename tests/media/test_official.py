@@ -8,7 +8,8 @@ import shiftlab
 from shiftlab.envs.domains import describe_domain
 from shiftlab.errors import InputError
 from shiftlab.media import fetching
-from shiftlab.media.official import DATA_SETS, DataSet, official_colors
+from shiftlab.media.official import DATA_SETS, DataSet
+from shiftlab.shifts.colors import official_colors
 from support.media import write_clip
 from support.training import settings_of
 

@@ -82,3 +82,10 @@ def test_its_command_extends_it_with_the_recorded_settings(out, monkeypatch):
     summary = pd.read_csv(out / "report/summary.csv").query("domain == 'train'")
     new = summary[~summary.task.str.contains(OLD)]
     assert new[["frames", "n_seeds"]].to_numpy().tolist() == [[480, 1], [560, 1], [512, 1], [768, 2]]
+
+
+def test_its_default_budget_is_the_one_of_that_release(out, tmp_path):
+    spec = [line for line in (STORED / "spec.yaml").read_text().splitlines() if "frames" not in line]
+    (tmp_path / "spec.yaml").write_text("\n".join(spec))
+    trials = json.loads(in_process("plan", tmp_path / "spec.yaml", "--json", "--out", out))["trials"]
+    assert [trial["frames"] for trial in trials] == [160_000, 1_200_000]

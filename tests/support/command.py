@@ -67,12 +67,13 @@ def in_process(*arguments, status=0):
     return done.output
 
 
-def _train_here(sweep, trials, at_once, address, dashboard, display, on_progress):
+def _train_here(work, address, dashboard, display, on_progress):
     from shiftlab.store.records import Trial
+    from shiftlab.sweep.driver import _donors_first
     from shiftlab.sweep.trial_run import TrialRun
 
-    for trial in trials:
-        run = TrialRun(Trial.read(trial.place), None, None)
+    for trial in (trial for wave in _donors_first(work) for trial in wave):
+        run = TrialRun(Trial.read(trial.place), None, None, work.donors.get(trial.place.uri))
         try:
             while not run.done:
                 run.advance()

@@ -46,7 +46,7 @@ def out(finished, tmp_path, monkeypatch):
 
 
 def run(*arguments, status=0):
-    return in_process("run", "spec.yaml", *arguments, status=status)
+    return in_process("run", "spec.yaml", "frames=40", *arguments, status=status)
 
 
 def trials(out):
@@ -70,9 +70,8 @@ def test_an_interrupted_extension_leaves_the_finished_budget_whole(out, monkeypa
     with monkeypatch.context() as patch:
         patch.setattr(TrialRun, "_train", train_until_interrupted)
         run("frames=100", status=130)
-    for first_command in (["frames=40"], []):
-        assert "1 of them are done already" in run(*first_command)
-        assert summary(out).query("frames == 40").return_mean.tolist() == before
+    assert "1 of them are done already" in run("frames=40")
+    assert summary(out).query("frames == 40").return_mean.tolist() == before
     assert "It has results at 40" in run("frames=60", status=2)
     assert load_policy(out).settings.frames == 40
     assert "newly scored: 1" in in_process("eval", out, "--domain", "noise")
@@ -114,9 +113,9 @@ def test_a_project_that_moved_with_its_pictures_is_extended_until_they_change(ou
     )
     monkeypatch.setattr("shiftlab.sweep.driver.check_trials", list)  # these start the env several times
     monkeypatch.setattr("shiftlab.sweep.wanted.check_trials", list)
-    run()
+    run("frames=10")
     monkeypatch.chdir(Path.cwd().rename(Path.cwd().with_name("moved")))
-    run("seeds=1")
+    run("seeds=1", "frames=10")
     assert set(summary(Path("results/svea")).n_seeds) == {2}
     Image.radial_gradient("L").save("photos/one.png")
     assert "overlay data" in run("seeds=2", status=2)
@@ -182,7 +181,9 @@ def test_plan_refuses_missing_data_and_writes_nothing(out):
 def test_a_full_disk_is_a_failure_that_status_shows(out, monkeypatch):
     write = Place.write
 
-    def train_on_a_full_disk(sweep, unfinished, *others):
+    def train_on_a_full_disk(work, *others):
+        unfinished = work.unfinished
+
         def write_if_there_is_room(place, content):
             if ".reserve" in unfinished[0].place.names():
                 raise OSError(errno.ENOSPC, "No space left on device")

@@ -3,13 +3,13 @@
 from dataclasses import asdict
 from typing import Any
 
-from shiftlab.cli.terminal import print_rows, say
+from shiftlab.cli.terminal import duration, print_rows, say
 from shiftlab.frequencies import ring_bins
 from shiftlab.settings.departures import departures, method_departures, scoring_departures, shown
 from shiftlab.settings.footprint import disk_bytes, memory_bytes
 from shiftlab.settings.schema import Settings
 from shiftlab.store.records import cell_label
-from shiftlab.sweep.capacity import gib
+from shiftlab.sweep.capacity import gib, usable_cores
 from shiftlab.sweep.grid import Plan
 
 MAX_ROWS = 60
@@ -34,13 +34,36 @@ def plan_as_json(plan: Plan) -> dict[str, Any]:
 
 
 def announce(plan: Plan) -> None:
-    say(f"{plan.spec.name}: {len(plan.trials):,} trial(s) in {len(plan.arms)} arm(s)")
+    if plan.spec.search:
+        _announce_search(plan)
+    else:
+        say(f"{plan.spec.name}: {len(plan.trials):,} trial(s) in {len(plan.arms)} arm(s)")
     for arm, count in plan.dropped.items():
         say(f"Dropped {count} cell(s){f' of {arm}' * bool(arm)} with r1 >= r2.")
     owners: dict[Settings, str] = {}
     twins = {(first, t.arm): None for t in plan.trials if (first := owners.setdefault(t.settings, t.arm)) != t.arm}
     for first, second in list(twins)[:5]:
         say(f"The arms {first} and {second} have trials with the same settings.")
+
+
+def _announce_search(plan: Plan) -> None:
+    from shiftlab.sweep.search import contests_in
+
+    say(f"{plan.spec.name}: a search in {len(plan.arms)} arm(s). Tables of its cells show a range by its two ends.")
+    for contest in contests_in(plan)[0]:
+        first = contest.trials[0]
+        rounds = ", then ".join(f"{count} to {frames:,} frames" for count, frames in contest.schedule)
+        seeds, domain = ", ".join(map(str, contest.seeds)), contest.domain
+        say(f"{first.arm} in {first.settings.env} trains cells on seeds {seeds}: {rounds}. It chooses by {domain}.")
+
+
+def print_time_estimate(plan: Plan) -> None:
+    from shiftlab.sweep.timing import estimate_seconds
+
+    core_seconds, longest = estimate_seconds(plan)
+    cores = usable_cores()
+    say(f"\nTime: about {duration(max(core_seconds / cores, longest))} from the start, on the {cores} core(s) here")
+    say(f"Longest trial: about {duration(longest)} of one core")
 
 
 def print_plan(plan: Plan) -> None:

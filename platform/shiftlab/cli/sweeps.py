@@ -1,6 +1,7 @@
 """The commands that plan, run and report sweeps."""
 
 import json
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,6 +9,7 @@ import typer
 from shiftlab.cli.terminal import print_table, say
 from shiftlab.store.folder import Place
 from shiftlab.store.records import Sweep
+from shiftlab.store.searches import SEARCH_FOLDER
 
 if TYPE_CHECKING:
     from shiftlab.report.comparison import Comparison
@@ -100,13 +102,34 @@ def run(
     plan, place = plan_for_folder(spec, overrides, out)
     announce(plan)
     say_kept(plan, place)
-    with LiveDisplay() as display:
-        states = run_sweep(plan, place, address, dashboard, display, harmless_edit)
+
+    def train(plan: "Plan", place: Place) -> set[str]:
+        with LiveDisplay() as display:
+            return run_sweep(plan, place, address, dashboard, display, harmless_edit)
+
+    states = _search_and_confirm(plan, place, train) if plan.spec.search else train(plan, place)
     if states - {"done", "failed"}:
         say("Stopped. The same command goes on from here.")
         raise typer.Exit(130)
     publish([place])
     raise typer.Exit(int("failed" in states))
+
+
+def _search_and_confirm(plan: "Plan", place: Place, train: Callable[["Plan", Place], set[str]]) -> set[str]:
+    from shiftlab.sweep.driver import check_plan
+    from shiftlab.sweep.search import run_search
+
+    def search_round(part: "Plan", folder: Place) -> set[str]:
+        budgets = sorted({trial.settings.frames for trial in part.trials})
+        say(f"Searching: {len(part.trials)} trial(s), to {' or '.join(f'{each:,}' for each in budgets)} frames.")
+        return train(part, folder)
+
+    check_plan(plan, place)  # the test domains too, which the search never opens
+    confirming = run_search(plan, place, search_round)
+    if confirming is None:
+        return {"waiting"}
+    say(f"Confirming on fresh seeds, beside the baselines: {len(confirming.trials)} trial(s).")
+    return train(confirming, place) | ({"failed"} if confirming.arms != plan.arms else set())
 
 
 def plan(
@@ -117,8 +140,8 @@ def plan(
     address: Annotated[str | None, typer.Option(help="Plan for a Ray cluster, and not for this machine.")] = None,
     harmless_edit: HarmlessEdit = False,
 ) -> None:
-    """Show a spec's trials, memory, disk and differences from the paper, and make run's checks. Trains nothing."""
-    from shiftlab.cli.planning import plan_as_json, print_plan
+    """Show a spec's trials, time, memory, disk and differences from the paper, and make run's checks."""
+    from shiftlab.cli.planning import plan_as_json, print_plan, print_time_estimate
     from shiftlab.sweep.driver import check_plan, find_work
 
     planned, place = plan_for_folder(spec, overrides, out)
@@ -128,7 +151,10 @@ def plan(
         print_plan(planned)
         say_kept(planned, place)
     check_plan(planned, place)
-    find_work(planned, place, bool(address), harmless_edit, lambda notice: say(notice, stderr=as_json))
+    if not planned.spec.search:  # which trials that needs is not known yet
+        find_work(planned, place, bool(address), harmless_edit, lambda notice: say(notice, stderr=as_json))
+    if not as_json:
+        print_time_estimate(planned)
 
 
 def status(results: Results) -> None:
@@ -136,9 +162,11 @@ def status(results: Results) -> None:
     from shiftlab.cli.progress import print_status
     from shiftlab.store.lock import live_driver
 
-    sweep = Sweep.read(Place.of(results))
-    say(f"{sweep.name} in {sweep.place}")
-    print_status([(trial, trial.progress()) for trial in sweep.trials()], live_driver(sweep.place))
+    place = Place.of(results)
+    begun = [folder for folder in (place / SEARCH_FOLDER, place) if "sweep.json" in folder.names()]
+    for sweep in map(Sweep.read, begun or [place]):
+        say(f"{sweep.name} in {sweep.place}")
+        print_status([(trial, trial.progress()) for trial in sweep.trials()], live_driver(sweep.place))
 
 
 def evaluate(

@@ -33,6 +33,7 @@ class SECANT(DrQ):
     source = "After Fan et al. (2021), https://arxiv.org/abs/2106.09678"
     departures = ("SECANT's loss, data and sizes here are Shiftlab's own design, not its paper's.",)
     strong = True
+    trains_as = "drq"
     sections = ("student",)
     ignores = ("sac.strong_share",)
     presets = {

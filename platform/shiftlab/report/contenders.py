@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from shiftlab.report.results import Group
+from shiftlab.report.results import Group, chooses_task
 from shiftlab.settings.schema import flatten
 
 # These choose a method, or what it gets to see. No "best cell" is ever picked along them.
@@ -20,6 +20,12 @@ _CONTENDING_SETTINGS: tuple[str, ...] = (
 _CONTENDING_SETTINGS += ("observation.vector", "init_from")
 # Nor along these. They count only as a grid's axes, as cells that were added later may ask for other domains.
 _CONTENDING_AXES = ("adapted_to", "data", "eval")
+
+
+def is_tuning(axis: str) -> bool:
+    """Whether a best cell may be chosen along this axis of a grid."""
+    contends = axis in (*_CONTENDING_SETTINGS, "srm", "frames") or axis.partition(".")[0] in _CONTENDING_AXES
+    return not contends and not chooses_task(axis)
 
 
 def _contender_key(group: Group) -> str:

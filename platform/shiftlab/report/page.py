@@ -71,6 +71,7 @@ def write_report(comparison: Comparison, place: Place) -> None:
             findings=tables.findings(comparison),
             gaps=everything[: len(comparison.tasks)],
             differences=tables.difference_table(comparison),
+            search=tables.search_table(comparison),
             measures=tables.info_table(comparison),
             aggregates=tables.aggregate_table(comparison),
             troubles=tables.trouble_table(comparison),

@@ -91,7 +91,7 @@ class Group:
     @cached_property
     def choices(self) -> Cell:
         """The part of the cell that belongs to the method."""
-        return {key: value for key, value in self.cell.items() if not _chooses_task(key)}
+        return {key: value for key, value in self.cell.items() if not chooses_task(key)}
 
     @property
     def saw_target(self) -> bool:
@@ -128,7 +128,7 @@ class Group:
         return {"train": ""} | found | {name: s.data for run in self.runs for name, s in run.final.items()}
 
 
-def _chooses_task(key: str) -> bool:
+def chooses_task(key: str) -> bool:
     return key in _TASK_KEYS or key.partition(".")[0] in _TASK_KEYS
 
 
@@ -146,7 +146,7 @@ def load_groups(sweeps: Sequence[Sweep]) -> list[Group]:
     """By task, and within it in the order of the arms. Scores of an earlier protocol form tasks of their own."""
     by_method: defaultdict[tuple[str, str, str], list[Trial]] = defaultdict(list)
     for trial in _trials_of(sweeps):
-        choices = sorted((key, str(value)) for key, value in trial.cell.items() if not _chooses_task(key))
+        choices = sorted((key, str(value)) for key, value in trial.cell.items() if not chooses_task(key))
         by_method[_task(trial), trial.arm, str(choices)].append(trial)
 
     groups = []

@@ -36,6 +36,7 @@ def _about(group: Group) -> dict[str, Any]:
         "arm": group.arm,
         "env": group.settings.env,
         "task": group.task,
+        "protocol": group.protocol,
         "saw_target": group.saw_target,
         "also_had": "; ".join(group.settings.privileges),
         **_cell(group),

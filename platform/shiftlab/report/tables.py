@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from math import isnan
 
-from shiftlab.report import aggregates
+from shiftlab.report import aggregates, searches
 from shiftlab.report.benchmark import note_on_agent, note_on_test
 from shiftlab.report.comparison import Comparison, Difference, Row
 from shiftlab.report.contenders import episode_count, failed_seeds, unlike_conditions
@@ -220,14 +220,15 @@ def trouble_table(comparison: Comparison) -> Table:
     return table
 
 
+def search_table(comparison: Comparison) -> Table:
+    return Table("Search", searches.HEADER, searches.search_rows(comparison), range(3, 6), [searches.NOTE])
+
+
 def all_tables(comparison: Comparison) -> list[Table]:
     gaps = [gap_table(comparison, task) for task in comparison.tasks]
-    others = (
-        difference_table(comparison),
-        aggregate_table(comparison),
-        info_table(comparison),
-        trouble_table(comparison),
-    )
+    others = [
+        build(comparison) for build in (difference_table, aggregate_table, info_table, search_table, trouble_table)
+    ]
     return gaps + [table for table in others if table.cells]
 
 

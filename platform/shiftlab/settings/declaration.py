@@ -35,6 +35,9 @@ class Declaration:
     departures: ClassVar[tuple[str, ...]] = ()  # from its paper, as sentences
     sections: ClassVar[tuple[str, ...]] = ()  # `student` or `alignment`, if it reads those settings
     ignores: ClassVar[tuple[str, ...]] = ()  # keys of its sections that it never reads, by how they begin
+    trains_as: ClassVar[str] = (
+        ""  # a built-in method that it equals until its stage, which alone sees SRM and strong views
+    )
     has_stage_after: ClassVar[bool] = False  # found out when a subclass is made
 
     @dataclass(frozen=True)

@@ -22,4 +22,9 @@ _FORMAT_1_TRAITS: dict[str, dict[str, Any]] = {
 
 
 def migrated(saved: dict[str, Any]) -> dict[str, Any]:
-    return {"traits": _FORMAT_1_TRAITS.get(saved.get("algorithm", ""), {})} | saved
+    if "traits" in saved:
+        return saved
+    traits = _FORMAT_1_TRAITS.get(saved["algorithm"], {})
+    if saved["preset"] == "laptop" and saved["sac"]:  # the other budgets are still the same
+        traits = traits | {"default_frames": 160_000}
+    return saved | {"traits": traits}

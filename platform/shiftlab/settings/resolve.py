@@ -46,8 +46,9 @@ def resolve(given: dict[str, Any], folder: Path | None = None, method: type[Decl
     algorithm = canonical_method(given.get("algorithm", default_algorithm(env)))
     method = method or find_method(algorithm)
     preset, suite = given.get("preset", Settings.preset), load_suite(env)
-    traits = _traits(method)
-    values = preset_values(preset, method.family, suite, task_of(env), given) | _own_preset(method, preset) | given
+    values = preset_values(preset, method.family, suite, task_of(env), given) | _own_preset(method, preset)
+    traits = replace(_traits(method), default_frames=values.get("frames", Settings.frames))
+    values |= given
     options = {f"options.{name}": value for name, value in method_options(method, values).items()}
     values = {key: value for key, value in values.items() if not key.startswith("options.")} | options
     nested = _nested(values | {"env": env, "algorithm": algorithm}, _sections(suite, method, given), traits)
@@ -81,7 +82,14 @@ def _traits(method: type[Declaration]) -> Traits:
     paper = defaults | _own_preset(method, "paper")
     as_saved = {key: str(value) if isinstance(value, Schedule) else value for key, value in paper.items()}
     return Traits(
-        method.weak, method.strong, method.needs, method.departures, method.ignores, method.has_stage_after, as_saved
+        method.weak,
+        method.strong,
+        method.needs,
+        method.departures,
+        method.ignores,
+        method.has_stage_after,
+        as_saved,
+        vars(method).get("trains_as", ""),  # never inherited: a subclass may well train differently
     )
 
 

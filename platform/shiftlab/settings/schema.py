@@ -57,7 +57,9 @@ class Traits:
     ignores: tuple[str, ...] = ()
     stage_after: bool = False  # so a finished budget's policy is no point on a learning curve
     paper: dict[str, Any] = _mapping()  # its own values under the paper preset
+    trains_as: str = ""
     test_options: tuple[str, ...] = ()  # those options that only test domains read
+    default_frames: int | None = None  # the budget of the preset as it was then
     vector_size: int = 0  # of `observation.vector`
     return_range: tuple[float, float] | None = None
 

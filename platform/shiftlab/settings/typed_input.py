@@ -69,7 +69,7 @@ def read_settings(given: dict[Any, Any], prefix: str = "") -> dict[str, Any]:
 def _nearest_key(key: str) -> str:
     if elsewhere := [known for known in FIELDS if known.rpartition(".")[2] == key.rpartition(".")[2]]:
         return f"Did you mean {' or '.join(map(repr, elsewhere))}?"
-    return nearest(key, [*FIELDS, *SECTIONS, "options", "name", "arms", "grid", "seeds", "baseline"])
+    return nearest(key, [*FIELDS, *SECTIONS, "options", "search", "name", "arms", "grid", "seeds", "baseline"])
 
 
 def read_setting(key: str, hint: Any, metadata: Mapping[str, Any], value: Any) -> Any:

@@ -22,6 +22,7 @@ from shiftlab.sweep.preflight import check_trials
 from shiftlab.sweep.ray_session import cluster_ray, local_ray
 from shiftlab.sweep.register import held_trials, match_trials, method_key, needs_training, refuse_foreign
 from shiftlab.sweep.rescoring import score_trials
+from shiftlab.sweep.sharing import find_donors
 from shiftlab.sweep.wanted import Wanted, check_wanted, wanted_scores
 
 
@@ -45,6 +46,7 @@ class Work:
     unfinished: list[Trial]
     wanted: list[Wanted]
     at_once: int | None
+    donors: dict[str, Trial]  # by folder, the trial that has done, or will do, its main training for it
 
 
 def check_plan(plan: Plan, place: Place) -> None:
@@ -77,7 +79,7 @@ def find_work(plan: Plan, place: Place, on_cluster: bool, harmless_edit: bool, s
     capacity.refuse_full_disk(place, unfinished)
     at_once = None if on_cluster else _local_slots(unfinished, cores)
     amended = [old for old in others if old != Trial.read(old.place)]
-    return Work(sweep, planned, amended, unfinished, wanted, at_once)
+    return Work(sweep, planned, amended, unfinished, wanted, at_once, find_donors(unfinished, held))
 
 
 def _parent_key(trial: Trial) -> str:
@@ -106,7 +108,7 @@ def run_sweep(
 
         with wandb_mirror(work.sweep, work.planned, display.say):
             if work.unfinished:
-                _train(work.sweep, work.unfinished, work.at_once, address, dashboard, display, on_progress)
+                _train(work, address, dashboard, display, on_progress)
             states: set[str] = {"failed" if t.place in failed else t.progress().state for t in work.planned}
             if states <= {"done", "failed"}:  # otherwise the user has asked it to stop
                 score_trials(work.wanted)
@@ -149,14 +151,13 @@ def _local_slots(trials: list[Trial], cores: int) -> int:
 
 
 def _train(
-    sweep: Sweep,
-    trials: list[Trial],
-    at_once: int | None,
+    work: Work,
     address: str | None,
     dashboard: bool,
     display: Display,
     on_progress: Callable[[Trial, Progress], None],
 ) -> None:
+    sweep, trials = work.sweep, work.unfinished
     plugins = {name for trial in trials for name in plugins_of(trial.settings)}
     session = cluster_ray(address, plugins) if address else local_ray(capacity.usable_cores(), dashboard)
     with session as dashboard_hint:
@@ -175,4 +176,17 @@ def _train(
         display.say(f"Ray's dashboard: {dashboard_hint}")
         display.begin(trials)
         # A dashboard would show a reused process under the name of its first trial.
-        run_trials(sweep, trials, at_once, not (address or dashboard), on_progress)
+        reuse = not (address or dashboard)
+        for wave in _donors_first(work):
+            run_trials(sweep, wave, work.donors, work.at_once, reuse, on_progress)
+            if {trial.progress().state for trial in wave} - {"done", "failed"}:  # the user has asked it to stop
+                return
+
+
+def _donors_first(work: Work) -> list[list[Trial]]:
+    """One wave or, where trials wait for others that have yet to train, two."""
+    training = {trial.place for trial in work.unfinished}
+    waiting = {place for place, donor in work.donors.items() if donor.place in training}
+    first = [trial for trial in work.unfinished if trial.place.uri not in waiting]
+    second = [trial for trial in work.unfinished if trial.place.uri in waiting]
+    return [first, second] if second else [first]

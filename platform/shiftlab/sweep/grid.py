@@ -13,10 +13,12 @@ from shiftlab.plugins import load_plugin, look_in, option_names
 from shiftlab.settings.consistency import RadiiOrderError
 from shiftlab.settings.effect import applies, has_effect
 from shiftlab.settings.plugin_names import plugins_of
+from shiftlab.settings.resolve import resolve
 from shiftlab.settings.schema import Schedule, Settings
 from shiftlab.settings.typed_input import FIELDS
 from shiftlab.store.records import Cell, Trial
 from shiftlab.sweep.inherit import Recorded, has_srm, method_of
+from shiftlab.sweep.search_spec import Range
 from shiftlab.sweep.spec import Layer, Spec, Values
 
 MAX_TRIALS = 20_000
@@ -27,6 +29,7 @@ class PlannedTrial:
     arm: str
     cell: Cell
     settings: Settings
+    given: Values = field(default_factory=dict, compare=False)  # what the spec says for this cell
 
 
 @dataclass
@@ -70,6 +73,23 @@ def _seeds(spec: Spec, arm: Layer) -> tuple[int, ...]:
     return seeds
 
 
+def axes_of(spec: Spec, arm_name: str) -> dict[str, list[Values] | Range]:
+    """An arm's choices or range on each axis."""
+    arm = spec.arms.get(arm_name, Layer())
+    found: dict[str, list[Values] | Range] = {}
+    for layer in (spec.top, arm, spec.command_line):
+        found |= {key: layer.ranges.get(key, choices) for key, choices in layer.grid.items()}
+    return {key: found[key] for key in _axes(spec, arm)}
+
+
+def with_choices(trial: PlannedTrial, choices: dict[str, Values], folder: Path) -> PlannedTrial:
+    """The same trial in another cell."""
+    given = trial.given | {key: value for choice in choices.values() for key, value in choice.items()}
+    settings = replace(resolve(given, folder), seed=trial.settings.seed)
+    cell = trial.cell | {key: _shown(key, choice, settings) for key, choice in choices.items()}
+    return PlannedTrial(trial.arm, cell, settings, given)
+
+
 def _axes(spec: Spec, arm: Layer) -> dict[str, list[Values]]:
     """Less those that the command line has fixed."""
     axes = spec.top.grid | arm.grid | spec.command_line.grid
@@ -111,21 +131,21 @@ def _expand_arm(plan: Plan, name: str, arm: Layer, recorded: Recorded, any_srm: 
             given = _given(spec, arm, choices, spec.command_line.values)
         arm_name = name or _default_arm_name(spec, given, axes)
         try:
-            by_seed = recorded.resolve(arm_name, given, spec.folder, seeds)
+            settings = recorded.resolve(arm_name, given, spec.folder)
         except RadiiOrderError:
             if not any(key.startswith("srm") for key in axes):
                 raise
             plan.dropped[name] += 1
             continue
         cell = {
-            key: _shown(key, choice, by_seed[0])
+            key: _shown(key, choice, settings)
             for key, choice in choices.items()
-            if any(has_effect(inner, by_seed[0]) for inner in choice)
+            if any(has_effect(inner, settings) for inner in choice)
         }
         if (label := str(cell)) not in seen:  # an axis that this arm ignores adds no cells to it
             seen.add(label)
-            for seed, settings in zip(seeds, by_seed, strict=True):
-                trials.append(PlannedTrial(arm_name, cell, replace(settings, seed=seed)))
+            for seed in seeds:
+                trials.append(PlannedTrial(arm_name, cell, replace(settings, seed=seed), given))
     if not trials:
         raise InputError("srm.r1 is at least srm.r2 in every cell of the grid.")
     return trials

@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
-from functools import cached_property
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -33,11 +32,6 @@ class _Method:
         self.values = flatten(asdict(self.settings))
         self.values |= {key: Schedule(points) for key, points in self.settings.schedules.items()}
 
-    @cached_property
-    def frames(self) -> dict[int, int]:
-        """By seed. The last finished budget, so that an extension that was given up is not taken up unasked."""
-        return {trial.seed: (trial.finished() or [trial])[-1].settings.frames for trial in self.trials}
-
     def agreement(self, given: Values) -> int:
         return sum(self.values.get(key) == value for key, value in given.items())
 
@@ -53,20 +47,19 @@ class Recorded:
             self.arms[arm].append(_Method(same))
         self.kept: dict[str, None] = {}  # as KEY=VALUE, each recorded value that is not today's default
 
-    def resolve(self, arm: str, given: Values, folder: Path, seeds: Sequence[int]) -> list[Settings]:
-        """One cell's settings for each seed."""
+    def resolve(self, arm: str, given: Values, folder: Path) -> Settings:
+        """One cell's settings."""
         methods = [method for method in self.arms[arm] if _same_kind(method.settings, given)]
         if not methods:
-            return [resolve(given, folder)] * len(seeds)
+            return resolve(given, folder)
         method = max(methods, key=lambda each: each.agreement(given))
-        inherited, by_frames, found = _inherited(method, given), {}, []
-        for seed in seeds:
-            frames = given.get("frames") or method.frames.get(seed) or min(method.frames.values())
-            if frames not in by_frames:
-                by_frames[frames] = resolve(inherited | given | {"frames": frames}, folder)
-                self._note(by_frames[frames], given, folder)
-            found.append(by_frames[frames])
-        return found
+        # A budget that was given once, as for a short trial run, is not kept. The preset's of that time is.
+        frames = method.settings.traits.default_frames
+        settings = resolve(_inherited(method, given) | ({"frames": frames} if frames else {}) | given, folder)
+        if frames:
+            settings = replace(settings, traits=replace(settings.traits, default_frames=frames))
+        self._note(settings, given, folder)
+        return settings
 
     def _note(self, settings: Settings, given: Values, folder: Path) -> None:
         today: dict[str, Any] = {}
@@ -98,7 +91,7 @@ def _same_kind(settings: Settings, given: Values) -> bool:
 
 
 def _inherited(method: _Method, given: Values) -> Values:
-    left_out = {"seed", *_OF_THE_MACHINE}
+    left_out = {"seed", "frames", *_OF_THE_MACHINE}
     for key, value in method.cell.items():  # what a grid chose is no default
         whole_section = "." not in key and key not in FIELDS and isinstance(value, str)
         left_out |= {f"{key}.{part.partition(':')[0]}" for part in str(value).split(",")} if whole_section else {key}

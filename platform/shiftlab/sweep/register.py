@@ -20,6 +20,7 @@ from shiftlab.store.identity import identity_differences
 from shiftlab.store.lock import is_lock_file
 from shiftlab.store.names import file_name, folder_name, readable
 from shiftlab.store.records import Sweep, Trial
+from shiftlab.store.searches import SEARCH_FOLDER
 from shiftlab.sweep.amend import follow_moved_files, vouched_for, with_running_code
 from shiftlab.sweep.grid import Plan
 from shiftlab.sweep.inherit import has_started
@@ -45,6 +46,8 @@ def default_folder(name: str) -> Place:
 
 def refuse_foreign(place: Place) -> None:
     names = [name for name in place.names() if not (name in _HARMLESS or is_lock_file(name) or name.endswith(PARTIAL))]
+    if known_sweep(place / SEARCH_FOLDER):
+        names.remove(SEARCH_FOLDER)
     if place.is_local and Path(place.uri).is_file():
         raise InputError(f"{place} is a file. --out names a folder.")
     if names and "sweep.json" not in names:

@@ -12,6 +12,7 @@ from ruamel.yaml import YAML, YAMLError, events
 from shiftlab.errors import InputError, nearest
 from shiftlab.settings.catalog import domain_parts
 from shiftlab.settings.typed_input import FIELDS, SECTIONS, read_settings, read_value, spelled
+from shiftlab.sweep.search_spec import Range, Search, read_range, take_search
 
 MAX_SPEC_BYTES = 256 * 1024
 MAX_DEPTH = 12
@@ -27,6 +28,7 @@ class Layer:
     values: Values = field(default_factory=dict)
     grid: dict[str, list[Values]] = field(default_factory=dict)
     seeds: tuple[int, ...] | None = None
+    ranges: dict[str, Range] = field(default_factory=dict)  # of a search; `grid` holds their two ends
 
 
 @dataclass
@@ -37,6 +39,7 @@ class Spec:
     arms: dict[str, Layer]
     command_line: Layer
     baseline: str | None
+    search: Search | None = None
 
 
 def shipped_specs() -> dict[str, Path]:
@@ -68,6 +71,7 @@ def spec_from(document: dict[str, Any], path: Path, overrides: list[str]) -> Spe
     typed |= {key: _choices(value) for key, value in typed.items() if key.startswith("grid.")}
     typed = {key: _typed_paths(key, value) for key, value in typed.items()}
 
+    search = take_search(document, typed)
     title, baseline, arms = (document.pop(key, None) for key in ("name", "baseline", "arms"))
     title, baseline = typed.pop("name", title), typed.pop("baseline", baseline)
     arms = dict.fromkeys(arms) if isinstance(arms, list) and all(isinstance(arm, str) for arm in arms) else arms or {}
@@ -84,7 +88,11 @@ def spec_from(document: dict[str, Any], path: Path, overrides: list[str]) -> Spe
             raise InputError(f"arms: {arm!r} is no arm of this spec. {nearest(arm, layers) if layers else ''}")
     layers = {arm: layer for arm, layer in layers.items() if arm in chosen or not chosen}
     title = _name("name", path.stem if title is None else title)
-    return Spec(title, path.resolve().parent, _layer(document, str(path)), layers, _layer(typed, "overrides"), baseline)
+    top, command_line = _layer(document, str(path)), _layer(typed, "overrides")
+    ranged = [key for layer in (top, *layers.values(), command_line) for key in layer.ranges]
+    if ranged and not (search and search.draws):
+        raise InputError(f"grid.{ranged[0]}: a range needs `search: {{method: random}}` or `optuna` to draw from it.")
+    return Spec(title, path.resolve().parent, top, layers, command_line, baseline, search)
 
 
 def _parse(content: bytes | str, origin: str) -> Any:
@@ -164,7 +172,8 @@ def _layer(given: Any, where: str) -> Layer:
             raise InputError(f"{key}: {list(seeds)} should list at least one seed, and none twice.")
     grid = _by_spelling(given.pop("grid", None), "grid")
     grid |= {key.removeprefix("grid."): given.pop(key) for key in list(given) if key.startswith("grid.")}
-    return Layer(_read_values(given), _axes(grid), seeds)
+    ranges: dict[str, Range] = {}
+    return Layer(_read_values(given), _axes(grid, ranges), seeds, ranges)
 
 
 def _read_values(given: dict[str, Any]) -> Values:
@@ -183,13 +192,16 @@ def _choices(given: Any) -> Any:
     return [choice.strip() for choice in given.split(",")] if isinstance(given, str) else given
 
 
-def _axes(grid: dict[str, Any]) -> dict[str, list[Values]]:
+def _axes(grid: dict[str, Any], ranges: dict[str, Range]) -> dict[str, list[Values]]:
+    """Any ranges among them are also put into `ranges`."""
     axes: dict[str, list[Values]] = {}
     for key, given in grid.items():
         choices = _choices(given)
         if key in (*SECTIONS, "options") and isinstance(choices, dict):
-            axes |= _axes({f"{key}.{inner}": value for inner, value in _by_spelling(choices, key).items()})
+            axes |= _axes({f"{key}.{inner}": value for inner, value in _by_spelling(choices, key).items()}, ranges)
             continue
+        if span := read_range(key, choices):
+            ranges[key], choices = span, [span.low, span.high]
         if key in ("seed", "seeds"):
             raise InputError(f"grid.{key}: seeds are no grid axis. Write `seeds: {choices}` beside the grid.")
         if choices in ([], None) and key in FIELDS:

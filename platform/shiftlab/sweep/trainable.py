@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class SweepTrial(tune.Trainable):
-    """Its config's `trial` holds the `place` of its folder and the `bundles` that it reserves."""
+    """Its config's `trial` holds the `place` of its folder, the `bundles` that it reserves, and any `donor`."""
 
     label = "starting"
 
@@ -48,7 +48,7 @@ class SweepTrial(tune.Trainable):
             raise FileNotFoundError(f"The node {socket.gethostname()} cannot see {place}. All nodes must share it.")
         self.resumable = False  # an error can leave the state half-way through an update
         try:
-            self.run = self.run or TrialRun(trial, self.config["buffer_pool"], storage_of(self))
+            self.run = self.run or TrialRun(trial, self.config["buffer_pool"], storage_of(self), self._donor())
             progress = self.run.advance()
         except (FloatingPointError, InputError) as error:  # these would come again, so there is no retry
             progress = record_failure(trial, cause_of(error), traceback.format_exc())
@@ -59,7 +59,12 @@ class SweepTrial(tune.Trainable):
             "timesteps_total": progress.frames,
             "progress": asdict(progress),
             "saved_seconds": self.run.saved_seconds,
+            **self.run.metrics,
         }
+
+    def _donor(self) -> Trial | None:
+        place = self.config["trial"].get("donor")
+        return Trial.read(Place(place)) if place else None
 
     def cleanup(self) -> None:
         if self.run:

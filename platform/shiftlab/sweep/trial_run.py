@@ -5,11 +5,13 @@ import time
 from contextlib import suppress
 from dataclasses import asdict
 from importlib import metadata
+from statistics import fmean
 from typing import Any
 
 import torch
 from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, NUM_EPISODES
 
+from shiftlab.envs.domains import describe_domain
 from shiftlab.errors import InputError
 from shiftlab.evaluation.scoring import complete_scores, record_scores
 from shiftlab.evaluation.unlabelled import describe_training_data
@@ -24,7 +26,7 @@ _LIBRARIES = ("shiftlab", "torch", "ray", "numpy", "gymnasium", "dm_control", "m
 
 
 class TrialRun:
-    def __init__(self, trial: Trial, buffer_pool: str | None, storage: Any) -> None:
+    def __init__(self, trial: Trial, buffer_pool: str | None, storage: Any, donor: Trial | None = None) -> None:
         self.trial, self.settings = trial, trial.settings
         if (data := describe_training_data(self.settings)) != trial.training_data:
             raise InputError(f"This node's data is {data}, but the trial was planned with {trial.training_data}.")
@@ -37,11 +39,29 @@ class TrialRun:
         if state := self.checkpoints.load():
             self.algorithm.restore_training_state(state)
             self.seconds_before, self.span = state["seconds"], Span(**state.get("span", {}))
+        elif donor and donor.progress().state == "done":
+            self._take_over_from(donor)
+        self.metrics: dict[str, float] = {}  # the latest returns, for Tune
         self.rows = [row for row in trial.diagnostics() if row["frames"] <= self.algorithm.frames]
         self.started = self.saved_at = time.monotonic()
         self.saved_seconds = self.seconds_before  # not frames, which stand still while a student learns
         self.machine = describe_machine(self.algorithm.agent.device, self.algorithm.agent.bf16)
         self.done = False
+
+    def _take_over_from(self, donor: Trial) -> None:
+        """Its main training is this trial's too. Where its checkpoint is gone, this one trains for itself."""
+        state = Checkpoints(donor.place / "checkpoint", self.algorithm.agent.replay).load()
+        if state is None:
+            return
+        state["agent"]["stages"] = {}
+        self.algorithm.restore_training_state(state)
+        rows = donor.diagnostics()
+        # If it ran a stage of its own, the last row has that stage's metrics and time in it.
+        self.trial.save_diagnostics(rows[:-1] if donor.settings.traits.stage_after else rows)
+        for scores in donor.all_scores():
+            wanted = scores.stage == "curve" and scores.domain in self.settings.scored_domains
+            if wanted and scores.data == describe_domain(self.settings, scores.domain):
+                self.trial.save_scores(scores)
 
     @property
     def seconds(self) -> float:
@@ -77,7 +97,10 @@ class TrialRun:
         frames, agent = algorithm.frames, algorithm.agent
         if algorithm.has_reached(next_row):
             counters = {"frames": frames, "agent_steps": agent.agent_steps, "updates": agent.updates}
-            self.rows.append(counters | self.span.means())
+            # A trial that took over its main training has a row at these frames already.
+            earlier = self.rows.pop() if self.rows and self.rows[-1]["frames"] == frames else {}
+            self.rows.append(earlier | counters | self.span.means())
+            self.metrics |= {name: value for name, value in self.rows[-1].items() if name == "training_return"}
             self.span = Span()
             self.trial.save_diagnostics(self.rows)
         episodes = min(evaluation.curve_episodes, evaluation.episodes)
@@ -85,11 +108,15 @@ class TrialRun:
         if episodes and not is_budget and algorithm.has_reached(next_evaluation):
             domains = [domain for domain in self.settings.scored_domains if not self.trial.scores(frames, domain)]
             record_scores(self.trial, algorithm.policy(), domains, episodes, frames, agent.updates)
+            self._note_returns(frames)
+
+    def _note_returns(self, frames: int) -> None:
+        self.metrics |= {f"return/{each.domain}": fmean(each.returns) for each in self.trial.every_score(frames)}
 
     def _step(self) -> None:
         updates, started = self.algorithm.agent.updates, time.perf_counter()
         result = self.algorithm.step()
-        episodes = result[ENV_RUNNER_RESULTS].get(NUM_EPISODES, 1)
+        episodes = result[ENV_RUNNER_RESULTS][NUM_EPISODES]
         self.span.add(result["diagnostics"], time.perf_counter() - started, result["updates"] - updates, episodes)
 
     def save(self, final: bool = False) -> None:
@@ -102,6 +129,7 @@ class TrialRun:
         policy = self.algorithm.policy()
         self.trial.budget_policy.write(policy.to_bytes())
         complete_scores(self.trial, self.settings.scored_domains, policy=policy, updates=self.algorithm.agent.updates)
+        self._note_returns(self.trial.final_frames)
         self.done = True
 
 

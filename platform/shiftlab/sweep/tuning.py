@@ -66,7 +66,24 @@ def _last_error(trial: Any) -> Exception | None:
     return pickle.loads(Path(file).read_bytes()) if file else None
 
 
-def run_trials(sweep: Sweep, trials: list[Trial], at_once: int | None, reuse: bool, on_progress: OnProgress) -> None:
+def _shown_settings(by_place: dict[str, Trial]) -> dict[str, Any]:
+    """Each trial's arm and settings as its config, for Tune to show. The trial itself reads its folder."""
+    shown = {place: {"arm": trial.arm, **trial.raw_settings} for place, trial in by_place.items()}
+
+    def lookup(key: str) -> Any:
+        return tune.sample_from(lambda config: shown[config["trial"]["place"]].get(key))
+
+    return {key: lookup(key) for key in next(iter(shown.values())) if key != "traits"}
+
+
+def run_trials(
+    sweep: Sweep,
+    trials: list[Trial],
+    donors: dict[str, Trial],
+    at_once: int | None,
+    reuse: bool,
+    on_progress: OnProgress,
+) -> None:
     """Returns when all have ended or, after SIGINT, when the running ones have saved a checkpoint.
 
     With no `at_once`, which is for clusters, Ray packs trials by their memory as well.
@@ -75,7 +92,12 @@ def run_trials(sweep: Sweep, trials: list[Trial], at_once: int | None, reuse: bo
     pool_name = f"buffers-{uuid.uuid4().hex}" if any(trial.settings.sees_target for trial in trials) else None
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     pool = pool_name and BufferPool.options(name=pool_name, scheduling_strategy=here).remote()  # type: ignore[attr-defined]
-    requests = [{"place": place, "bundles": bundles(t.settings, not at_once)} for place, t in by_place.items()]
+    requests: list[dict[str, Any]] = [
+        {"place": place, "bundles": bundles(t.settings, not at_once)} for place, t in by_place.items()
+    ]
+    for request in requests:
+        donor = donors.get(request["place"])
+        request["donor"] = donor.place.uri if donor else None
     labels = {place: trial.label for place, trial in by_place.items()}
 
     os.environ.update(_TUNE_SETTINGS)
@@ -85,7 +107,7 @@ def run_trials(sweep: Sweep, trials: list[Trial], at_once: int | None, reuse: bo
     filesystem, storage = (None, home.uri) if home.is_local else home.in_bucket()
     tuner = tune.Tuner(
         SweepTrial,
-        param_space={"trial": tune.grid_search(requests), "buffer_pool": pool_name},
+        param_space={"trial": tune.grid_search(requests), "buffer_pool": pool_name, **_shown_settings(by_place)},
         tune_config=tune.TuneConfig(
             reuse_actors=reuse,
             max_concurrent_trials=at_once,

@@ -1,0 +1,31 @@
+"""What a search found: how far each cell got, and which one won."""
+
+from dataclasses import asdict, dataclass
+
+from shiftlab.store.folder import Place
+from shiftlab.store.formats import read_replaceable, write_record
+from shiftlab.store.names import Cell
+
+SEARCH_FOLDER = "search"  # a results folder of its own, within the sweep's
+
+
+@dataclass(frozen=True)
+class SearchedCell:
+    arm: str
+    cell: Cell
+    env: str
+    frames: int  # the budget of its last round
+    domain: str
+    score: float | None  # its mean return there; None if a seed failed
+    seeds: int
+    won: bool
+    stopped: bool  # before the whole budget
+
+
+def save_search(place: Place, cells: list[SearchedCell]) -> None:
+    write_record(place / SEARCH_FOLDER / "outcome.json", {"cells": [asdict(cell) for cell in cells]})
+
+
+def read_search(place: Place) -> list[SearchedCell]:
+    record = read_replaceable(place / SEARCH_FOLDER / "outcome.json")
+    return [SearchedCell(**cell) for cell in record["cells"]] if record else []
