@@ -3,6 +3,7 @@ import pytest
 import torch
 from torch.nn.utils import parameters_to_vector
 
+from shiftlab.agents.compiling import compile_update
 from shiftlab.evaluation.episodes import play_domains
 from support.oracle import assert_matches_the_oracle
 from support.training import TINY_SAC, agent_of, feed_of, random_batch, settings_of, train
@@ -58,6 +59,15 @@ def test_the_update_compiles_as_one_graph_whatever_srm_draws(given, monkeypatch)
     settings = small(resources={"compile": True}, **given)
     assert_matches_the_oracle(agent_of(settings), [random_batch(settings, step) for step in range(12)])
     assert len(graphs) == (2 if settings.sac.muon_every == 1 else 4)  # with and without the actor's and Muon's steps
+
+
+def test_a_reused_process_compiles_any_number_of_configurations_and_keeps_the_overlay_in_place(monkeypatch):
+    compile_ = torch.compile
+    monkeypatch.setattr(torch, "compile", lambda update, options, **rest: compile_(update, backend="eager", **rest))
+    for size in range(1, 11):  # Dynamo's limit is eight
+        assert compile_update(lambda _, ones: ones.sum(), [])(torch.Generator(), torch.ones(size)) == size
+    agent = agent_of(small(algorithm="svea", resources={"compile": True}), overlay=PHOTOS.clone())
+    assert agent._compiled_step and agent.pictures.overlay._dynamo_static_input_type
 
 
 def test_learning_while_the_envs_step_keeps_the_update_ratio(monkeypatch):

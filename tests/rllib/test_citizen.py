@@ -1,17 +1,22 @@
 """RLlib's and Tune's own features, as a user of theirs would try them."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 from ray import tune
+from ray.rllib.algorithms.algorithm import Algorithm
 from ray.rllib.callbacks.callbacks import RLlibCallback
 from ray.tune.schedulers import ASHAScheduler, PopulationBasedTraining
 
 import shiftlab
+from shiftlab.agents.hardware import replay_room, uses_bf16
 from shiftlab.cli.sweeps import results_folder
 from shiftlab.errors import InputError
 from shiftlab.report.comparison import Comparison
 from shiftlab.rllib import DrQConfig, PixelConfig
+from shiftlab.settings import presets
 from shiftlab.store.records import Sweep
 from support.training import TINY_SAC
 
@@ -101,3 +106,28 @@ def test_asha_runs_a_wrong_cell_ends_alone_and_the_results_can_be_reported(tmp_p
         (f"ppo+srm r1={r}", 3) for r in (0.1, 0.2)
     ]
     assert all(row.test.mean > 0 for row in comparison.rows_of())
+
+
+def test_a_checkpoint_keeps_the_defaults_that_it_was_trained_with(tmp_path, monkeypatch):
+    original = toy().training(frames=40, srm=True).build_algo()
+    original.train()
+    saved = original.save_to_path(tmp_path)
+    monkeypatch.setitem(presets._LAPTOP_SAC, "sac.pixels", "rows")
+    restored = Algorithm.from_checkpoint(saved)
+    assert restored.settings == original.settings and restored.policy().to_bytes() == original.policy().to_bytes()
+    original.stop()
+    restored.stop()
+
+
+def test_a_share_of_a_gpu_limits_the_replay_to_half_of_that_share(monkeypatch):
+    settings = DrQConfig().environment("dmc/walker-walk").learners(num_gpus_per_learner=0.25).settings()
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(total_memory=80))
+    assert replay_room(torch.device("cuda"), settings.resources.gpus) == 10
+
+
+def test_a_remote_runner_uses_bf16_only_where_its_own_processor_has_it():
+    algorithm = toy().training(precision="bf16", frames=4).env_runners(num_env_runners=1).build_algo()
+    algorithm.train()
+    has_it = uses_bf16("auto", torch.device("cpu"))
+    assert algorithm.agent.bf16 and algorithm._on_runners(lambda runner: runner.module.policy.encoder.bf16) == [has_it]
+    algorithm.stop()

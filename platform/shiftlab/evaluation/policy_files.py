@@ -1,8 +1,13 @@
 """Finding a saved policy. This needs no torch."""
 
+import json
 import os
 
+import safetensors.numpy
+
 from shiftlab.errors import InputError
+from shiftlab.settings.resolve import validated
+from shiftlab.settings.schema import Settings
 from shiftlab.store.folder import Place
 from shiftlab.store.records import Sweep, Trial
 
@@ -19,6 +24,10 @@ def policy_file(path: str | os.PathLike[str]) -> Place:
     if place.names() and not Trial.read(place):
         raise InputError(f"{place} is neither a policy file nor a trial's folder.")
     return trial.policy_file if (trial := Trial.read(place)) else place
+
+
+def settings_in(policy: bytes) -> Settings:
+    return validated(json.loads(safetensors.numpy.load(policy)["about"].tobytes())["settings"])
 
 
 def read_policy(path: str | os.PathLike[str]) -> bytes:

@@ -24,10 +24,13 @@ from shiftlab.agents.rollouts import Segment
 from shiftlab.errors import InputError
 from shiftlab.evaluation.episodes import play_domains
 from shiftlab.evaluation.policy import Policy
+from shiftlab.evaluation.policy_files import settings_in
 from shiftlab.rllib.base_config import SettingsConfig
 from shiftlab.rllib.checkpoint import Checkpoints
 from shiftlab.rllib.learner import PixelLearner
 from shiftlab.rllib.ray_private import NoEvaluationRunners
+from shiftlab.settings.effect import applies
+from shiftlab.settings.typed_input import FIELDS
 from shiftlab.store.folder import Place
 
 FRAMES_PER_ITERATION = 2000
@@ -200,11 +203,29 @@ class PixelAlgorithm(NoEvaluationRunners, Algorithm):
         return saved
 
     def restore_from_path(self, path: Any, *args: Any, **kwargs: Any) -> None:
+        if not kwargs.get("component"):
+            self._adopt_recorded_defaults(Place.of(path))
         super().restore_from_path(Place.of(path).uri, *args, **kwargs)
         if not kwargs.get("component"):
             if (state := Checkpoints(Place.of(path) / "training", self.agent.replay).load()) is None:
                 raise InputError(f"{path} holds no whole training state, so training would go on with an empty replay.")
             self.restore_training_state(state)
+
+    def _adopt_recorded_defaults(self, checkpoint: Place) -> None:
+        """A config holds only what was given. The rest must be what it was then, whatever today's preset says."""
+        content = (checkpoint / "policy.safetensors").read()
+        if content is None or self.config.resolved:
+            return
+        recorded = settings_in(content)
+        config = self.config.copy(copy_frozen=False)
+        learning = {
+            key: value for key, value in recorded.identity().items() if key in FIELDS and applies(key, recorded)
+        }
+        config.recorded = {key: value for key, value in learning.items() if key not in ("env", "algorithm", "seed")}
+        if config.settings() != self.settings:
+            self.cleanup()
+            self.config = config
+            self.setup(config)
 
     def cleanup(self) -> None:
         if hasattr(self, "learner"):

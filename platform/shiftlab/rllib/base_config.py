@@ -51,16 +51,16 @@ _EPISODE_CALLBACKS = (
 class SettingsConfig(ConfigHooks, AlgorithmConfig):
     seed: int | None
     algorithm: str | None
-    evaluation_duration: int | None
 
     def __init__(self, algo_class: type | None = None) -> None:
         super().__init__(algo_class=algo_class)
         for key in _KEYS:
             setattr(self, key, None)
-        self.lr = self.gamma = self.evaluation_duration = None
+        self.lr = self.gamma = None
         self.trial_seed = 0
         self.folder = str(Path.cwd())  # for relative paths, as a trial changes its working directory
         self.resolved: dict[str, Any] | None = None
+        self.recorded: dict[str, Any] = {}  # of a restored checkpoint, by dotted key; they stand in for the preset's
         self.buffer_pool: tuple[str, str] | None = None  # the pool's name, and this trial's
         self.env_runner_cls = PixelRunner
         self.create_local_env_runner = True
@@ -79,8 +79,15 @@ class SettingsConfig(ConfigHooks, AlgorithmConfig):
 
     def update_from_dict(self, config_dict: dict[str, Any]) -> Self:
         # Tune hands back every attribute, and RLlib would pass these three of its old API stack to `training`.
-        unused = ("model", "optimizer", "replay_buffer_config")
+        unused = ["model", "optimizer", "replay_buffer_config"]
+        if config_dict.get("evaluation_duration") == self.evaluation_duration:  # RLlib's default, and nobody's choice
+            unused.append("evaluation_duration")
         return super().update_from_dict({key: value for key, value in config_dict.items() if key not in unused})
+
+    def evaluation(self, *, evaluation_duration: Any = NotProvided, **kwargs: Any) -> Self:
+        if evaluation_duration is not NotProvided:
+            self.training(eval={"episodes": evaluation_duration})
+        return super().evaluation(**kwargs)
 
     def debugging(self, *, seed: Any = NotProvided, **kwargs: Any) -> Self:
         # RLlib's own seed would force slow deterministic kernels. Every stream here is seeded without it.
@@ -99,7 +106,6 @@ class SettingsConfig(ConfigHooks, AlgorithmConfig):
             f"{family}.learning_rate": self.lr,
             f"{family}.discount": self.gamma,
             f"{family}.batch_size": getattr(self, config_attribute("train_batch_size_per_learner")),
-            "eval.episodes": self.evaluation_duration,
             **{f"options.{name}": value for name, value in self.env_config.items()},
             "env": self.env,
             "seed": self.trial_seed,
@@ -107,13 +113,21 @@ class SettingsConfig(ConfigHooks, AlgorithmConfig):
             "resources.runners": self.num_env_runners,
             "resources.cpus": max(self.num_cpus_for_main_process, _number(self.num_cpus_per_learner)),
         }
-        if self.num_envs is None and (family == "sac" or self.num_envs_per_env_runner > 1):
+        splits_envs = self.num_env_runners > 1 and family == "sac"
+        if self.num_envs is None and (splits_envs or self.num_envs_per_env_runner > 1):
             given["num_envs"] = max(self.num_env_runners, 1) * self.num_envs_per_env_runner
         given = read_settings({key: value for key, value in given.items() if value is not None})
-        settings = resolve(given, Path(self.folder))
+        settings = resolve(self._inherited(given) | given, Path(self.folder))
         if idle := [key for key in given if not applies(key, settings)]:
             raise InputError(f"{idle[0]}: has no effect on {settings.algorithm} in {settings.env}.")
         return settings
+
+    def _inherited(self, given: dict[str, Any]) -> dict[str, Any]:
+        """Less SRM's settings where this config has no SRM, or says itself how wide the ring is."""
+        has_srm = given.get("srm", any(key.startswith("srm.") for key in given))
+        by_width = given.get("srm.width", self.recorded.get("srm.width")) is not None and "srm.r2" not in given
+        left_out = ("srm.r2" if by_width else "srm.width") if has_srm else "srm."
+        return {key: value for key, value in self.recorded.items() if not key.startswith(left_out)}
 
     def validate(self) -> None:
         if self.seed is not None:
@@ -125,13 +139,11 @@ class SettingsConfig(ConfigHooks, AlgorithmConfig):
             raise InputError("num_learners must be 0: the learner and its replay live in the trial's own process.")
         self._refuse_what_would_be_ignored()
         self.settings()
-        # RLlib checks these two by rules of its own, which know no None and no schedule as a mapping.
-        ours = self.lr, self.evaluation_duration
-        self.lr, self.evaluation_duration = None, 1
+        rate, self.lr = self.lr, None  # RLlib's own check knows no schedule that is written as a mapping
         try:
             super().validate()
         finally:
-            self.lr, self.evaluation_duration = ours
+            self.lr = rate
 
     def _refuse_what_would_be_ignored(self) -> None:
         stock = AlgorithmConfig()

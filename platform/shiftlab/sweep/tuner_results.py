@@ -8,13 +8,11 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-import safetensors.numpy
-
 from shiftlab.errors import InputError
+from shiftlab.evaluation.policy_files import settings_in
 from shiftlab.evaluation.unlabelled import describe_training_data
 from shiftlab.plugins import look_in
 from shiftlab.settings.departures import shown
-from shiftlab.settings.resolve import validated
 from shiftlab.settings.schema import Schedule, Settings
 from shiftlab.store.folder import Place
 from shiftlab.store.lock import sole_driver
@@ -62,7 +60,7 @@ def _last_checkpoint(folder: Place) -> _Checkpoint | None:
         states = re.findall(r"state-(\d+)-(\d+)\.pt", " ".join((folder / name / "training").names()))
         if policy and states:
             agent_steps, updates = map(int, states[-1])
-            settings = validated(json.loads(safetensors.numpy.load(policy)["about"].tobytes())["settings"])
+            settings = settings_in(policy)
             frames = agent_steps * settings.observation.action_repeat
             return _Checkpoint(folder, policy, replace(settings, frames=frames), updates)
     return None
