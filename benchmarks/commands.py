@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.timing import Row, in_turns, seconds
 from shiftlab import load_policy, make_env
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.store.records import Sweep
 from support.command import shiftlab
 from support.records import Folder
@@ -40,7 +40,7 @@ def _trained_sweep(path: Path, seeds: int) -> Path:
 def _jobs(folder: Path, scale: int) -> dict[str, Callable[[], object]]:
     made_up, trained = _made_up_sweep(folder / "made-up", 5 * scale), _trained_sweep(folder / "trained", scale)
     domains = [f"--domain=noise:{0.01 * (1 + index):.2f}" for index in range(3 * scale)]
-    policies = [trial.place.uri for trial in Sweep.read(Place.of(trained)).trials()]
+    policies = [trial.folder.uri for trial in Sweep.read(Location.of(trained)).trials()]
 
     def evaluate() -> None:
         shutil.copytree(trained, copy := folder / "copy")

@@ -16,7 +16,8 @@ from shiftlab.agents.base import Pictures
 from shiftlab.agents.build import build_agent, build_critics, build_policy
 from shiftlab.agents.hardware import dedicate_process
 from shiftlab.agents.replay import Batch
-from shiftlab.settings.schema import Observation, Resources, Sac, Settings, Srm, Traits
+from shiftlab.settings.fields import Traits
+from shiftlab.settings.schema import Observation, Resources, Sac, Settings, Srm
 from support.oracle import Oracle, assert_matches_the_oracle
 
 ACTIONS = Actions(low=(-1.0,) * 6, high=(1.0,) * 6)

@@ -14,7 +14,7 @@ from benchmarks.timing import Row, in_turns, seconds
 from shiftlab.agents.rollouts import Collector
 from shiftlab.envs.pixel_envs import PixelEnvs
 from shiftlab.rllib.checkpoint import Checkpoints
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.sweep.capacity import usable_cores
 from support.training import agent_of, settings_of
 
@@ -34,7 +34,7 @@ def _start_seconds() -> tuple[float, float]:
             time.sleep(0.25)
         # The last diagnostics are written just after that update.
         updated, ended = (
-            sorted(Path((trial.place / name).uri).stat().st_mtime for trial in trials)
+            sorted(Path((trial.folder / name).uri).stat().st_mtime for trial in trials)
             for name in ("diagnostics.json", "progress.json")
         )
     return updated[0] - started, updated[1] - ended[0]
@@ -64,7 +64,7 @@ def memory(rounds: int) -> Iterator[Row]:
                 sizes.append(resident())
                 for _ in range(steps // 250):
                     agent.replay.add(segment)
-            checkpoints = Checkpoints(Place.of(folder), agent.replay)
+            checkpoints = Checkpoints(Location.of(folder), agent.replay)
             checkpoints.save({"agent": agent.state()})
             for _ in range(12):
                 agent.replay.add(segment)

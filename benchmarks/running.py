@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.timing import WINDOW_SECONDS
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.store.records import Progress, Sweep, Trial
 from support.command import SHIFTLAB
 
@@ -31,7 +31,7 @@ def shiftlab_run(spec: dict[str, Any], count: int) -> Iterator[list[Trial]]:
     """Yields the command's `count` trials while it runs, and then interrupts it."""
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "spec.yaml")).write_text(json.dumps(spec))
-        out = Place.of(folder) / "out"
+        out = Location.of(folder) / "out"
         process = subprocess.Popen([SHIFTLAB, "run", file, "--out", out.uri], stdout=subprocess.DEVNULL)
         try:
             while "sweep.json" not in out.names() or len(trials := Sweep.read(out).trials()) < count:

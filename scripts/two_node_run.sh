@@ -69,7 +69,7 @@ on_laptop "cd ~/checkout; ray submit --start clusters/own-machines.yaml platform
 submit=$!
 
 machines="from shiftlab.store.records import *
-for t in Sweep.read(Place('s3://lab/grid')).trials():
+for t in Sweep.read(Location('s3://lab/grid')).trials():
     print(t.label, (p := t.progress()).state, p.frames, p.machine.get('device'))"
 worker_is_busy() { on_laptop "python -c \"$machines\"" 2> /dev/null | grep -E 'running [3-6].. .* on worker'; }
 until worker_is_busy; do kill -0 $submit && sleep 2 || exit 1; done

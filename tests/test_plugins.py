@@ -6,7 +6,7 @@ import pytest
 from shiftlab.errors import InputError, require_extra
 from shiftlab.plugin_code import describe_code
 from shiftlab.plugins import load_plugin
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.store.records import Progress
 from shiftlab.sweep.grid import expand
 from shiftlab.sweep.register import match_trials, refuse_changed_data
@@ -64,7 +64,7 @@ def test_a_fingerprint_follows_imports_from_the_same_folder(module, name, number
 @pytest.mark.parametrize("key", ["sac.strong", "env", "train_domain"])
 def test_results_of_changed_code_are_not_mixed_with_the_old(module, tmp_path, key):
     plan = expand(spec_from({"algorithm": "svea", key: "mine:brighter"}, tmp_path / "spec.yaml", []))
-    sweep, (trial,) = match_trials(plan, place := Place.of(tmp_path / "out"))
+    sweep, (trial,) = match_trials(plan, place := Location.of(tmp_path / "out"))
     sweep.save()
     trial.save()
     trial.save_progress(Progress("running", frames=8))

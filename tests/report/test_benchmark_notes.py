@@ -24,7 +24,7 @@ def test_a_laptop_agent_can_take_the_benchmarks_test(tmp_path):
     )
     assert agent.startswith("Agent: Its settings depart") and re.search(r"SECANT[^.]* \(b\)\.", agent)
 
-    page.write_report(comparison, folder.sweep.place / "report")
+    page.write_report(comparison, folder.sweep.folder / "report")
     _, first, second = html.unescape((tmp_path / "report/index.html").read_text()).split("<details>")
     assert "Test: It is the benchmark's in video_hard." in first and "SECANT" not in first
     assert "Test: It is not the benchmark's in video_hard." in second and "SECANT" in second

@@ -183,6 +183,6 @@ def test_a_damaged_clip_or_feature_sample_costs_only_itself(tmp_path):
     trial.media("train", ".webp").write(folder.clip[:40])
     for domain in ("train", "color_hard"):
         trial.media(domain, ".npy").write(b"cut")
-    page.write_report(compared(folder), folder.sweep.place / "report")
+    page.write_report(compared(folder), folder.sweep.folder / "report")
     text = (tmp_path / "report/index.html").read_text()
     assert 'alt="a in color_hard"' in text and 'alt="a in train"' not in text

@@ -11,7 +11,7 @@ from shiftlab.errors import InputError
 from shiftlab.rllib import DrQConfig, SECANTConfig, SVEAConfig, TargetBuffer, WAPPOConfig
 from shiftlab.rllib.checkpoint import Checkpoints
 from shiftlab.rllib.target_buffer import BufferPool
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.sweep.ray_session import local_ray
 from support.training import TINY_SAC
 
@@ -68,8 +68,8 @@ def test_a_student_resumes_exactly_and_a_larger_budget_gets_a_new_one(tmp_path):
     short.pause_after_seconds = float("inf")
     assert train_to(short, 40)["done"] and train_to(restored, 40)["done"]
     assert short.policy().to_bytes() == restored.policy().to_bytes()
-    Checkpoints(Place.of(tmp_path / "last"), short.agent.replay).save(short.training_state())
-    extended.restore_training_state(Checkpoints(Place.of(tmp_path / "last"), extended.agent.replay).load())
+    Checkpoints(Location.of(tmp_path / "last"), short.agent.replay).save(short.training_state())
+    extended.restore_training_state(Checkpoints(Location.of(tmp_path / "last"), extended.agent.replay).load())
     train_to(extended, 80)
     torch.testing.assert_close(*(each.policy().pipeline.state_dict() for each in (straight, extended)), rtol=0, atol=0)
     for algorithm in (straight, short, restored, extended):

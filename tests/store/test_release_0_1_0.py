@@ -10,7 +10,7 @@ import pytest
 
 from shiftlab import load_policy
 from shiftlab.settings import presets
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.store.records import Sweep
 from shiftlab.store.series import series
 from support.command import in_process
@@ -55,7 +55,7 @@ def test_eval_scores_the_saved_policies_afresh_and_keeps_the_old_scores(out):
     assert all(file.read_bytes() == content for file, content in before.items())
     summary = pd.read_csv(out / "report/summary.csv")
     assert list(summary.task.str.contains(OLD)) == [False, False, True, True] and set(summary.n_seeds) == {1}
-    (trial,) = Sweep.read(Place.of(out)).trials()
+    (trial,) = Sweep.read(Location.of(out)).trials()
     assert len(trial.random_returns()) == 20
     assert series(trial)[512].keys() >= {"return/train", "return_protocol_1/train"}
 
@@ -66,14 +66,14 @@ def test_its_command_extends_it_with_the_recorded_settings(out, monkeypatch):
     monkeypatch.setattr("shiftlab.settings.resolve.preset_values", lambda *given: values(*given) | changed)
     command = ["run", STORED / "spec.yaml", "--out", out]
     assert "sac.discount: 0.95, but" in in_process(*command, "sac.discount=0.5", status=2)
-    recorded = [trial.identity() for trial in Sweep.read(Place.of(out)).trials()]
-    losses = [trial.diagnostics() for trial in Sweep.read(Place.of(out)).trials()]
+    recorded = [trial.identity() for trial in Sweep.read(Location.of(out)).trials()]
+    losses = [trial.diagnostics() for trial in Sweep.read(Location.of(out)).trials()]
 
     printed = in_process(*command, "arms=drq+srm", "frames=560", "eval.curve_episodes=0")
     assert "sac.discount=0.95" in printed and "precision=auto" in printed and "score afresh" in printed
     in_process(*command, "arms=ppo", "frames=768", "seeds=0,1")
 
-    drq, ppo, new_seed = sorted(Sweep.read(Place.of(out)).trials(), key=lambda trial: trial.label)
+    drq, ppo, new_seed = sorted(Sweep.read(Location.of(out)).trials(), key=lambda trial: trial.label)
     assert [drq.identity(), ppo.identity()] == recorded and new_seed.identity() == recorded[1] | {"seed": 1}
     # Training from the start would have measured these rows' speeds anew.
     assert [trial.diagnostics()[: len(rows)] for trial, rows in zip((drq, ppo), losses, strict=True)] == losses

@@ -73,7 +73,7 @@ def _train_here(work, address, dashboard, display, on_progress):
     from shiftlab.sweep.trial_run import TrialRun
 
     for trial in (trial for wave in _donors_first(work) for trial in wave):
-        run = TrialRun(Trial.read(trial.place), None, None, work.donors.get(trial.place.uri))
+        run = TrialRun(Trial.read(trial.folder), None, None, work.donors.get(trial.folder.uri))
         try:
             while not run.done:
                 run.advance()

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import psutil
 
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.store.records import Sweep
 from support.command import SHIFTLAB, Mark
 
@@ -17,7 +17,7 @@ FAULTS = ("kill a trial", "kill everything", "Ctrl-C", "SIGTERM", "SIGHUP", "kil
 
 
 def records(out):
-    return {trial.label: trial.all_scores() for trial in Sweep.read(Place.of(out)).trials()}
+    return {trial.label: trial.all_scores() for trial in Sweep.read(Location.of(out)).trials()}
 
 
 def wait_for_checkpoints(out, driver):

@@ -5,14 +5,14 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from shiftlab.evaluation.scoring import animation
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.store.records import Progress, Scores, Sweep, Trial, file_name
 from support.training import settings_of
 
 
 class Folder:
     def __init__(self, path, name="made-up"):
-        self.sweep = Sweep(Place.of(path), name, name, [], "", str(path))
+        self.sweep = Sweep(Location.of(path), name, name, [], "", str(path))
         self.clip = animation(np.random.default_rng(0).integers(256, size=(3, 16, 16, 3), dtype=np.uint8))
 
     def add(self, arm, returns, cell=None, state="done", first_seed=0, episodes=4, curve=1, **given):
@@ -28,7 +28,7 @@ class Folder:
         self.sweep.save()
         for index in range(len(returns["train"])):
             seeded, frames = replace(settings, seed=first_seed + index), settings.final_frames
-            place = self.sweep.place / "trials" / file_name(arm, f"{arm} {cell} {seeded.seed} {settings.env}")
+            place = self.sweep.folder / "trials" / file_name(arm, f"{arm} {cell} {seeded.seed} {settings.env}")
             trial = Trial(place, arm, cell, asdict(seeded), frames, {"train": "plain"})
             trial.save()
             reached = frames if state == "done" else frames // 2

@@ -9,8 +9,8 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 from shiftlab.errors import InputError
-from shiftlab.store import folder
-from shiftlab.store.folder import Place
+from shiftlab.store import location
+from shiftlab.store.location import Location
 from shiftlab.store.lock import live_driver, sole_driver
 from support.command import shiftlab
 
@@ -23,7 +23,7 @@ def bucket(monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.get_host_and_port()[1]}")
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "test")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
-    folder._bucket.cache_clear()
+    location._bucket.cache_clear()
     yield boto3.resource("s3", region_name="us-east-1").create_bucket(Bucket="lab")
     server.stop()
 
@@ -42,23 +42,23 @@ def test_run_status_eval_and_report_work_on_a_bucket(bucket, tmp_path, monkeypat
 
 @pytest.mark.parametrize("later", [{"a": 1}, {"a": "x" * 100}, None])
 def test_a_record_that_changes_while_it_is_read_is_not_damaged(bucket, monkeypatch, later):
-    (place := Place.of("s3://lab/live/progress.json")).write_json({"a": "x" * 20})
+    (place := Location.of("s3://lab/live/progress.json")).write_json({"a": "x" * 20})
     filesystem, path = place.in_bucket()
 
     class ChangesOnceOpened:
         def open_input_file(self, path):
             stream = filesystem.open_input_file(path)
-            monkeypatch.setattr(Place, "in_bucket", lambda _: (filesystem, path))
+            monkeypatch.setattr(Location, "in_bucket", lambda _: (filesystem, path))
             self.open_input_file = filesystem.open_input_file
             place.write_json(later) if later else place.delete()
             return stream
 
-    monkeypatch.setattr(Place, "in_bucket", lambda _: (ChangesOnceOpened(), path))
+    monkeypatch.setattr(Location, "in_bucket", lambda _: (ChangesOnceOpened(), path))
     assert place.read_json() == later
 
 
 def test_of_two_drivers_that_start_together_only_one_gets_the_lease(bucket, monkeypatch):
-    place, together, write = Place.of("s3://lab/contested"), threading.Barrier(2), Place.write_json
+    place, together, write = Location.of("s3://lab/contested"), threading.Barrier(2), Location.write_json
     waited = {threading.get_ident()}
 
     def write_together(self, value):
@@ -73,7 +73,7 @@ def test_of_two_drivers_that_start_together_only_one_gets_the_lease(bucket, monk
             return True
         return False
 
-    monkeypatch.setattr(Place, "write_json", write_together)
+    monkeypatch.setattr(Location, "write_json", write_together)
     with ExitStack() as stack, ThreadPoolExecutor(2) as pool:
         assert sum(pool.map(claim, [stack, stack])) <= 1
     with sole_driver(place):

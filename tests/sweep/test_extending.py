@@ -15,7 +15,7 @@ from shiftlab import load_policy
 from shiftlab.agents.translator import Translator
 from shiftlab.store.code import Code
 from shiftlab.store.failures import record_failure
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.store.lock import sole_driver
 from shiftlab.store.records import Progress, Sweep
 from shiftlab.sweep.register import default_folder
@@ -50,7 +50,7 @@ def run(*arguments, status=0):
 
 
 def trials(out):
-    return Sweep.read(Place.of(out)).trials()
+    return Sweep.read(Location.of(out)).trials()
 
 
 def summary(out):
@@ -127,7 +127,7 @@ def test_edited_learning_code_is_refused_until_it_is_vouched_for(out, monkeypatc
             monkeypatch.setattr(f"shiftlab.sweep.{module}.running_code", lambda: code)
 
     (trial,) = trials(out)
-    assert json.loads(Path(trial.place.uri, "trial.json").read_text())["code"][0].keys() > {"commit", "changed"}
+    assert json.loads(Path(trial.folder.uri, "trial.json").read_text())["code"][0].keys() > {"commit", "changed"}
     released = Code("1.0", "aaa", commit="c1")
     replace(trial, code=[released]).save()
     now_running(replace(released, learning="bbb", changed=["agents/sac.py"]))
@@ -149,7 +149,7 @@ def test_an_edited_plugin_can_be_vouched_for(out, monkeypatch):
 
 
 def test_eval_and_adapt_need_the_lease(out):
-    with sole_driver(Place.of(out)):
+    with sole_driver(Location.of(out)):
         assert "in use by" in in_process("eval", out, "--domain", "noise", status=2)
         assert "in use by" in in_process("adapt", out, "--target", "target", status=2)
 
@@ -179,17 +179,17 @@ def test_plan_refuses_missing_data_and_writes_nothing(out):
 
 
 def test_a_full_disk_is_a_failure_that_status_shows(out, monkeypatch):
-    write = Place.write
+    write = Location.write
 
     def train_on_a_full_disk(work, *others):
         unfinished = work.unfinished
 
         def write_if_there_is_room(place, content):
-            if ".reserve" in unfinished[0].place.names():
+            if ".reserve" in unfinished[0].folder.names():
                 raise OSError(errno.ENOSPC, "No space left on device")
             write(place, content)
 
-        monkeypatch.setattr(Place, "write", write_if_there_is_room)
+        monkeypatch.setattr(Location, "write", write_if_there_is_room)
         others[-1](unfinished[0], record_failure(unfinished[0], "No space left on device", ""))
 
     monkeypatch.setattr("support.command._train_here", train_on_a_full_disk)
@@ -202,7 +202,7 @@ def test_every_name_has_its_own_folder_and_keeps_the_one_that_it_had(out):
     folders = [default_folder(name) for name in names]
     assert len(set(folders)) == len(names) and [folder.name for folder in folders[:5]] == names[:5]
     assert {Path(folder.uri).parent for folder in folders} == {Path("results").resolve()}
-    Sweep(earlier := Place.of("results/sweep"), "id", "实验", [], "", "").save()
+    Sweep(earlier := Location.of("results/sweep"), "id", "实验", [], "", "").save()
     assert default_folder("实验") == earlier != default_folder("测试")
 
 

@@ -8,7 +8,7 @@ from PIL import Image
 from shiftlab.envs.domains import describe_domain
 from shiftlab.report.results import load_groups
 from shiftlab.store.failures import cause_of
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.store.records import Progress, Scores, Sweep
 from shiftlab.sweep.diagnostics import Span
 from shiftlab.sweep.grid import expand
@@ -51,7 +51,7 @@ def test_a_typed_srm_key_reaches_only_arms_with_srm_if_any_has(document, overrid
 
 
 def test_a_new_cell_takes_its_arms_record_but_not_another_cells_choice(tmp_path):
-    held = start(plan_of({"sac.hidden": 7, "grid.sac.n_step": [8, 9]}), Place.of(tmp_path))
+    held = start(plan_of({"sac.hidden": 7, "grid.sac.n_step": [8, 9]}), Location.of(tmp_path))
     wider = plan_of({"grid.sac.n_step": [9, 10]}, held=held)
     assert [(each.settings.sac.hidden, each.settings.sac.n_step) for each in wider.trials] == [(7, 9), (7, 10)]
     assert wider.kept == ["sac.hidden=7"]
@@ -70,18 +70,18 @@ def test_backgrounds_are_known_by_their_content(tmp_path):
             "seeds": seed,
         }
         plan = plan_of(document, folder=folder)
-        (trial,) = start(plan, Place.of(folder / "out"))
+        (trial,) = start(plan, Location.of(folder / "out"))
         trial.save_progress(Progress("done", trial.final_frames))
         for domain in trial.settings.scored_domains:
             trial.save_scores(Scores(domain, describe_domain(trial.settings, domain), trial.final_frames, 1, [5.0]))
-        return plan, trial, Sweep.read(Place.of(folder / "out"))
+        return plan, trial, Sweep.read(Location.of(folder / "out"))
 
     (_, first, here), (plan, _, there) = project("here", 0), project("there", 1)
     (group,) = load_groups([here, there])
     assert [set(run.means) for run in group.runs] == [set(group.domains)] * 2
-    (moved,) = held_trials(plan, here.place)
+    (moved,) = held_trials(plan, here.folder)
     assert moved.id == first.id and moved.scores(first.final_frames, plan.trials[0].settings.eval.domains[0])
-    assert match_trials(plan, here.place)[1][0].seed == 1
+    assert match_trials(plan, here.folder)[1][0].seed == 1
 
 
 def test_a_row_of_diagnostics_is_the_mean_over_its_span():

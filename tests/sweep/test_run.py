@@ -13,7 +13,7 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from shiftlab import load_policy
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.store.lock import sole_driver
 from shiftlab.store.records import Sweep
 from shiftlab.sweep.capacity import usable_cores
@@ -107,7 +107,7 @@ def test_what_would_mix_or_overwrite_results_is_refused(spec, out, tmp_path):
     before = records(out)
     assert "sac.discount: 0.3" in shiftlab("run", spec, "sac.discount=0.5", "--out", out, status=2)
     assert "already trained" in shiftlab("run", spec, "frames=200", "--out", out, status=2)
-    with sole_driver(Place.of(out)):
+    with sole_driver(Location.of(out)):
         assert "in use by process" in shiftlab("run", spec, "--out", out, status=2)
     assert "not Shiftlab's" in shiftlab("run", spec, "--out", tmp_path, status=2)
     assert "can never be met" in shiftlab("run", spec, "resources.cpus=999", "--out", tmp_path / "new", status=2)
@@ -142,7 +142,7 @@ def test_adapt_recovers_the_return_and_is_exported_with_the_policy(out):
     assert summary.return_mean["drq+adapt", "target"] > 0.9 * summary.return_mean["drq", "train"]
     assert summary.saw_target["drq+adapt", "target"] and not summary.saw_target["drq", "target"]
 
-    adapted = Sweep.read(Place.of(out)).trials()[-1].place.uri
+    adapted = Sweep.read(Location.of(out)).trials()[-1].folder.uri
     shiftlab("export", out, "--arm", "drq+adapt", "--out", out / "policy.onnx")
     policy = load_policy(adapted)
     with policy.make_env("target") as env:
@@ -157,7 +157,7 @@ def test_photos_are_shown_by_their_folders_name_unless_it_is_taken(out, tmp_path
         (tmp_path / room / "photos").mkdir(parents=True)
         Image.linear_gradient("L").rotate(len(room)).save(tmp_path / room / "photos/one.png")
         shiftlab("adapt", out, "--target", tmp_path / room / "photos")
-    cells = {trial.cell.get("adapted_to") for trial in Sweep.read(Place.of(out)).trials()}
+    cells = {trial.cell.get("adapted_to") for trial in Sweep.read(Location.of(out)).trials()}
     assert cells == {None, "photos", str(tmp_path / "lab/photos")}
 
 

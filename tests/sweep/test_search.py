@@ -10,7 +10,7 @@ import torch
 
 from shiftlab.errors import InputError
 from shiftlab.evaluation.policy import load_policy
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.store.records import Scores, Sweep, Trial, file_name
 from shiftlab.store.searches import read_search
 from shiftlab.sweep.grid import expand
@@ -53,7 +53,7 @@ class Scripted:
 
 def test_halving_extends_the_best_third_and_confirms_the_winner_on_fresh_seeds(tmp_path):
     plan, run = plan_of(tmp_path, {"method": "halving"}, RINGS), Scripted()
-    confirming = run_search(plan, Place.of(tmp_path), run)
+    confirming = run_search(plan, Location.of(tmp_path), run)
     assert [(len(trials), trials[0].settings.frames) for trials in run.asked] == [(54, 1000), (18, 3000), (6, 9000)]
     searched = [trial.settings for trials in run.asked for trial in trials]
     assert {(each.seed, each.scored_domains) for each in searched} == {(s, ("train", "color_easy")) for s in (100, 101)}
@@ -61,15 +61,15 @@ def test_halving_extends_the_best_third_and_confirms_the_winner_on_fresh_seeds(t
     found = [(trial.cell, trial.settings.seed, trial.settings.frames) for trial in confirming.trials]
     assert found == [(cell, seed, 9000) for cell in ({}, winner) for seed in (0, 1)]
     assert all("color_hard" in trial.settings.scored_domains for trial in confirming.trials)
-    assert sorted((cell.frames, cell.stopped) for cell in read_search(Place.of(tmp_path)))[17:25] == [(1000, True)] + [
-        (3000, True)
-    ] * 6 + [(9000, False)]
+    assert sorted((cell.frames, cell.stopped) for cell in read_search(Location.of(tmp_path)))[17:25] == [
+        (1000, True)
+    ] + [(3000, True)] * 6 + [(9000, False)]
     assert contests_in(plan)[0][0].frames == 2 * (27 * 1000 + 9 * 2000 + 3 * 6000)
 
 
 def test_a_cell_with_a_failed_seed_does_not_win_on_the_other(tmp_path):
     run = Scripted(fails=lambda settings: settings.seed == 101 and quality(settings.srm) == 0)
-    confirming = run_search(plan_of(tmp_path, "halving", RINGS), Place.of(tmp_path), run)
+    confirming = run_search(plan_of(tmp_path, "halving", RINGS), Location.of(tmp_path), run)
     assert quality(confirming.trials[-1].settings.srm) == pytest.approx(-0.05)
 
 
@@ -83,7 +83,7 @@ def test_drawn_cells_lie_in_their_ranges_and_are_the_same_every_time(method, tmp
     }
     runs = [Scripted(), Scripted()]
     for run in runs:
-        run_search(plan_of(tmp_path, {"method": method, "cells": 24, "seeds": 7}, grid), Place.of(tmp_path), run)
+        run_search(plan_of(tmp_path, {"method": method, "cells": 24, "seeds": 7}, grid), Location.of(tmp_path), run)
     assert runs[0].asked == runs[1].asked
     drawn = list(dict.fromkeys(replace(trial.settings, frames=1) for trials in runs[0].asked for trial in trials))
     assert len(drawn) == 24 and {each.sac.hidden for each in drawn} == {8, 9, 10}
@@ -96,7 +96,7 @@ def test_drawn_cells_lie_in_their_ranges_and_are_the_same_every_time(method, tmp
 def test_each_task_and_contender_has_its_own_winner(tmp_path):
     grid = {"srm.r1": [0.05], "srm.r2": [0.2, 0.3], "algorithm": ["drq", "svea"]}
     plan = plan_of(tmp_path, "halving", grid, **{"grid.env": ["dmc/walker-walk", "dmc/finger-spin"]})
-    confirming = run_search(plan, Place.of(tmp_path), Scripted())
+    confirming = run_search(plan, Location.of(tmp_path), Scripted())
     assert [trial.cell["srm.r2"] for trial in confirming.trials if trial.settings.srm] == [0.3] * 8
 
 
@@ -125,8 +125,8 @@ def test_a_search_through_the_command_whose_students_share_one_teacher(tmp_path)
     )
     printed = in_process("run", spec, "--out", tmp_path / "out")
     assert " won" in printed and " lost" in printed
-    teacher, student = Sweep.read(Place.of(tmp_path / "out")).trials()
+    teacher, student = Sweep.read(Location.of(tmp_path / "out")).trials()
     assert student.diagnostics()[:-1] == teacher.diagnostics()[:-1]  # with the same timings, so it trained only once
     alone, _ = train(settings_of(algorithm="secant", **given, **student.cell))
-    shared = load_policy(student.place.uri)
+    shared = load_policy(student.folder.uri)
     torch.testing.assert_close(shared.pipeline.state_dict(), alone.pipeline.state_dict(), rtol=0, atol=0)

@@ -8,6 +8,7 @@ from shiftlab.frequencies import ring_bins
 from shiftlab.settings.departures import departures, method_departures, scoring_departures, shown
 from shiftlab.settings.footprint import disk_bytes, memory_bytes
 from shiftlab.settings.schema import Settings
+from shiftlab.store.names import marks_for
 from shiftlab.store.records import cell_label
 from shiftlab.sweep.capacity import gib, usable_cores
 from shiftlab.sweep.grid import Plan
@@ -76,8 +77,8 @@ def print_plan(plan: Plan) -> None:
         share = masked_share(first)
         masked = "–" if first.srm is None else "drawn" if share is None else f"{share:.1%}"
         seeds = ", ".join(str(settings.seed) for settings in (first, *others))
-        marks = [mark for mark, has in (("†", first.sees_target), ("‡", first.privileges)) if has]
-        rows.append([" ".join([arm, *marks]), cell, first.env, seeds, f"{first.final_frames:,}", masked])
+        marks = marks_for(first.sees_target, bool(first.privileges))
+        rows.append([arm + marks, cell, first.env, seeds, f"{first.final_frames:,}", masked])
     print_rows(["Arm", "Cell", "Env", "Seeds", "Frames", "Bins masked"], rows, range(4, 6))
     if len(cells) > MAX_ROWS:
         say(f"... and {len(cells) - MAX_ROWS:,} more cells; --json lists all.")

@@ -77,13 +77,13 @@ class LiveDisplay:
             self.say(notice)
 
     def begin(self, trials: list[Trial]) -> None:
-        self.standing = {trial.place.uri: (trial, trial.progress()) for trial in trials}
+        self.standing = {trial.folder.uri: (trial, trial.progress()) for trial in trials}
         if self.live.console.is_terminal:
             self.live.update(Text("Starting trials..."))
             self.live.start(refresh=True)
 
     def update(self, trial: Trial, progress: Progress) -> None:
-        self.standing[trial.place.uri] = trial, progress
+        self.standing[trial.folder.uri] = trial, progress
         standing = list(self.standing.values())
         if progress.state != "running":
             done = f"done {trial.label} in {duration(progress.seconds)}"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from shiftlab.cli.terminal import print_table, say
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.store.records import Sweep
 from shiftlab.store.searches import SEARCH_FOLDER
 
@@ -34,19 +34,19 @@ def read_plan(spec: str, overrides: list[str] | None) -> "Plan":
     return expand(read_spec(spec, overrides or []))
 
 
-def plan_for_folder(spec: str, overrides: list[str] | None, out: str | None) -> tuple["Plan", Place]:
+def plan_for_folder(spec: str, overrides: list[str] | None, out: str | None) -> tuple["Plan", Location]:
     """The plan as it goes on from what its results folder holds."""
     from shiftlab.sweep.grid import expand
     from shiftlab.sweep.register import default_folder, known_sweep
     from shiftlab.sweep.spec import read_spec
 
     given = read_spec(spec, overrides or [])
-    place = Place.of(out) if out else default_folder(given.name)
+    place = Location.of(out) if out else default_folder(given.name)
     known = known_sweep(place)
     return expand(given, known.trials() if known else []), place
 
 
-def say_kept(plan: "Plan", place: Place) -> None:
+def say_kept(plan: "Plan", place: Location) -> None:
     if plan.kept:
         say(
             f"Keeping what {place} recorded, in place of today's defaults: {', '.join(plan.kept)}. "
@@ -54,9 +54,9 @@ def say_kept(plan: "Plan", place: Place) -> None:
         )
 
 
-def results_folder(location: str) -> Place:
+def results_folder(location: str) -> Location:
     """The experiment folder of a user's own Tuner is first made into one, and its policies are scored."""
-    place = Place.of(location)
+    place = Location.of(location)
     if "tuner.pkl" not in place.names() or "sweep.json" in place.names():
         return place
     from shiftlab.sweep.rescoring import evaluate_sweep
@@ -67,7 +67,7 @@ def results_folder(location: str) -> Place:
     return place
 
 
-def publish(places: list[Place], out: Place | None = None, baseline: str | None = None) -> "Comparison":
+def publish(places: list[Location], out: Location | None = None, baseline: str | None = None) -> "Comparison":
     """Write the report and print its tables."""
     from shiftlab.report.comparison import Comparison
     from shiftlab.report.page import write_report
@@ -103,7 +103,7 @@ def run(
     announce(plan)
     say_kept(plan, place)
 
-    def train(plan: "Plan", place: Place) -> set[str]:
+    def train(plan: "Plan", place: Location) -> set[str]:
         with LiveDisplay() as display:
             return run_sweep(plan, place, address, dashboard, display, harmless_edit)
 
@@ -115,11 +115,11 @@ def run(
     raise typer.Exit(int("failed" in states))
 
 
-def _search_and_confirm(plan: "Plan", place: Place, train: Callable[["Plan", Place], set[str]]) -> set[str]:
+def _search_and_confirm(plan: "Plan", place: Location, train: Callable[["Plan", Location], set[str]]) -> set[str]:
     from shiftlab.sweep.driver import check_plan
     from shiftlab.sweep.search import run_search
 
-    def search_round(part: "Plan", folder: Place) -> set[str]:
+    def search_round(part: "Plan", folder: Location) -> set[str]:
         budgets = sorted({trial.settings.frames for trial in part.trials})
         say(f"Searching: {len(part.trials)} trial(s), to {' or '.join(f'{each:,}' for each in budgets)} frames.")
         return train(part, folder)
@@ -162,11 +162,11 @@ def status(results: Results) -> None:
     from shiftlab.cli.progress import print_status
     from shiftlab.store.lock import live_driver
 
-    place = Place.of(results)
+    place = Location.of(results)
     begun = [folder for folder in (place / SEARCH_FOLDER, place) if "sweep.json" in folder.names()]
     for sweep in map(Sweep.read, begun or [place]):
-        say(f"{sweep.name} in {sweep.place}")
-        print_status([(trial, trial.progress()) for trial in sweep.trials()], live_driver(sweep.place))
+        say(f"{sweep.name} in {sweep.folder}")
+        print_status([(trial, trial.progress()) for trial in sweep.trials()], live_driver(sweep.folder))
 
 
 def evaluate(
@@ -179,7 +179,7 @@ def evaluate(
 
     sweep = Sweep.read(results_folder(results))
     say(f"Policies newly scored: {evaluate_sweep(sweep, domain or [], episodes, say)}")
-    publish([sweep.place])
+    publish([sweep.folder])
 
 
 def adapt(
@@ -193,9 +193,9 @@ def adapt(
     """
     from shiftlab.sweep.rescoring import adapt_sweep
 
-    sweep = Sweep.read(Place.of(results))
+    sweep = Sweep.read(Location.of(results))
     say(f"Policies newly adapted: {adapt_sweep(sweep, target, domain or [], say)}")
-    publish([sweep.place])
+    publish([sweep.folder])
 
 
 def report(
@@ -205,7 +205,7 @@ def report(
     wandb: Annotated[bool, typer.Option("--wandb", help="Also build or update a W&B Report.")] = False,
 ) -> None:
     """Write index.html, CSV files, LaTeX tables and figures. Works while a sweep runs."""
-    comparison = publish(list(dict.fromkeys(map(results_folder, results))), Place.of(out) if out else None, baseline)
+    comparison = publish(list(dict.fromkeys(map(results_folder, results))), Location.of(out) if out else None, baseline)
     if wandb:
         from shiftlab.mirrors.wandb import publish_to_wandb
 

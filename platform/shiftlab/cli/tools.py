@@ -9,7 +9,7 @@ from shiftlab.cli.sweeps import Overrides, read_plan
 from shiftlab.cli.terminal import print_rows, say
 from shiftlab.errors import InputError, nearest
 from shiftlab.plugins import is_plugin, look_in
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.store.records import Sweep, Trial
 
 SpecOrEnv = Annotated[str, typer.Argument(metavar="SPEC|ENV", help="A spec, or an env such as dmc/walker-walk.")]
@@ -117,7 +117,7 @@ def export(
     from shiftlab.evaluation.export import export_onnx
     from shiftlab.evaluation.policy import load_policy
 
-    place, plugins = Place.of(policy), list(plugin or [])
+    place, plugins = Location.of(policy), list(plugin or [])
     look_in(Path.cwd())
     jobs = [(policy, out or Path("policy.onnx"))]
     if "sweep.json" in place.names():
@@ -130,7 +130,7 @@ def export(
         else:
             folder = out or Path(place.uri if place.is_local else ".", "onnx")
             ending = f"-{trials[0].settings.frames}.onnx" if frames else ".onnx"
-            jobs = [(trial.budget_policy.uri, folder / f"{trial.place.name}{ending}") for trial in trials]
+            jobs = [(trial.budget_policy.uri, folder / f"{trial.folder.name}{ending}") for trial in trials]
     elif arm or frames:
         raise InputError(f"--arm and --frames choose among the policies of a results folder, but {place} is none.")
     for source, file in jobs:
@@ -138,7 +138,7 @@ def export(
         say(f"Wrote {file}; its actions differ by at most {difference:.1e}")
 
 
-def _policies_in(place: Place, arm: str | None, frames: str | None) -> list[Trial]:
+def _policies_in(place: Location, arm: str | None, frames: str | None) -> list[Trial]:
     from shiftlab.settings.typed_input import read_value
     from shiftlab.sweep.rescoring import finished_trials
 
@@ -146,7 +146,7 @@ def _policies_in(place: Place, arm: str | None, frames: str | None) -> list[Tria
     if not (trials := [trial for trial in finished if arm in (None, trial.arm)]):
         raise InputError(f"--arm: {arm!r} has no policy. {nearest(arm, {trial.arm: None for trial in finished})}")
     if frames is None:
-        return list({trial.place: trial for trial in trials}.values())  # the largest budget comes last
+        return list({trial.folder: trial for trial in trials}.values())  # the largest budget comes last
     budget = read_value("--frames", int, frames)
     if not (chosen := [trial for trial in trials if budget in (trial.settings.frames, trial.final_frames)]):
         budgets = ", ".join(f"{each:,}" for each in sorted({trial.final_frames for trial in trials}))
@@ -160,5 +160,7 @@ def doctor() -> None:
 
     findings = list(examine())
     for finding in findings:
-        say(f"{finding.state:<5} {finding.name}: {finding.detail}" + f"\n      Fix: {finding.fix}" * bool(finding.fix))
+        say(f"{finding.state:<5} {finding.name}: {finding.detail}")
+        if finding.fix:
+            say(f"      Fix: {finding.fix}")
     raise typer.Exit(int(any(finding.state == "FAIL" for finding in findings)))

@@ -11,7 +11,7 @@ import torch
 
 from shiftlab.errors import require_extra
 from shiftlab.evaluation.policy import Policy
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 
 TOLERANCE = 2e-3  # of the action range; a translator's rounding to whole pixel values can differ between runtimes
 
@@ -51,5 +51,5 @@ def export_onnx(policy: Policy, file: Path) -> float:
     difference = float(np.abs(exported - policy.act(inputs["observations"], None, inputs.get("vectors"))).max())
     if difference > TOLERANCE * max(np.subtract(actions.high, actions.low), default=1):
         raise RuntimeError(f"The ONNX model's actions differ from the policy's by {difference:.3g}.")
-    Place.of(file).write(content)
+    Location.of(file).write(content)
     return difference

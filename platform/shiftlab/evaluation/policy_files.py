@@ -8,13 +8,13 @@ import safetensors.numpy
 from shiftlab.errors import InputError
 from shiftlab.settings.resolve import validated
 from shiftlab.settings.schema import Settings
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.store.records import Sweep, Trial
 
 
-def policy_file(path: str | os.PathLike[str]) -> Place:
+def policy_file(path: str | os.PathLike[str]) -> Location:
     """From a policy file, an RLlib checkpoint, a trial's folder, or a results folder with one trial."""
-    place = Place.of(path)
+    place = Location.of(path)
     if "sweep.json" in place.names():
         if len(trials := Sweep.read(place).trials()) != 1:
             raise InputError(f"{place} holds {len(trials)} trials. Name one folder in {place / 'trials'}.")

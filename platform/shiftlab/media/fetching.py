@@ -14,7 +14,7 @@ import requests
 from shiftlab.errors import InputError, nearest
 from shiftlab.media.files import content_hash, refuse_damaged
 from shiftlab.media.official import DATA_SETS, INTERRUPTED, DataSet
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 
 BENCHMARK_URL = "https://raw.githubusercontent.com/nicklashansen/dmcontrol-generalization-benchmark/main/src/env/data"
 PLACES_URL = "https://data.csail.mit.edu/places/places365"
@@ -115,7 +115,7 @@ def _install(data: DataSet, name: str, file: Path) -> None:
                 raise InputError(f"{name} is not the official file: its checksum differs.")
     elif name not in known:
         refuse_damaged(file)
-    folder = Place.of(data.folder)
+    folder = Location.of(data.folder)
     (folder / INTERRUPTED).write(b"")  # until the last file is in, so that half a set is never taken for a subset
     if name == PLACES_ARCHIVE:
         with tarfile.open(file) as archive:

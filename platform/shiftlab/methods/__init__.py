@@ -17,7 +17,8 @@ from shiftlab.methods.sada import SADA
 from shiftlab.methods.secant import SECANT
 from shiftlab.methods.svea import SVEA
 from shiftlab.methods.wappo import WAPPO
-from shiftlab.settings.schema import TARGET_PICTURES, setting
+from shiftlab.settings.fields import setting
+from shiftlab.settings.schema import TARGET_PICTURES
 
 __all__ = [
     "PPO",

@@ -12,12 +12,12 @@ REFRESH_SECONDS = 30
 
 class TensorBoardMirror:
     def __init__(self, sweep: Sweep) -> None:
-        self.place = sweep.place / "tensorboard"
+        self.folder = sweep.folder / "tensorboard"
         self.written: dict[str, float] = {}
 
     def update(self, trial: Trial, now: bool = False) -> None:
-        if now or time.monotonic() - self.written.setdefault(trial.place.name, time.monotonic()) > REFRESH_SECONDS:
-            self.written[trial.place.name] = time.monotonic()
+        if now or time.monotonic() - self.written.setdefault(trial.folder.name, time.monotonic()) > REFRESH_SECONDS:
+            self.written[trial.folder.name] = time.monotonic()
             with suppress(OSError):  # only a view: trials report a full disk themselves
                 self._write(trial)
 
@@ -29,7 +29,7 @@ class TensorBoardMirror:
 
         if not (points := series(trial)):
             return
-        grid = {"arm": trial.arm + " †" * trial.saw_target, "env": trial.raw_settings["env"], "seed": trial.seed}
+        grid = {"arm": trial.arm + trial.marks, "env": trial.raw_settings["env"], "seed": trial.seed}
         summaries = {0: hparams_pb(grid | trial.cell, trial_id=trial.label)}
         for frames, point in points.items():
             values = [Summary.Value(tag=name, simple_value=value) for name, value in point.items()]
@@ -38,7 +38,7 @@ class TensorBoardMirror:
         writer.write(Event(wall_time=time.time(), file_version="brain.Event:2").SerializeToString())
         for step, summary in summaries.items():
             writer.write(Event(wall_time=time.time(), step=step, summary=summary).SerializeToString())
-        run = self.place / trial.place.name
+        run = self.folder / trial.folder.name
         stale = run.names()
         (run / f"events.out.tfevents.{time.time_ns()}").write(content.getvalue())
         for name in stale:

@@ -18,7 +18,7 @@ from PIL import Image
 from shiftlab.errors import InputError, require_extra
 from shiftlab.report.wandb_runs import Ledger, destination
 from shiftlab.settings.schema import flatten
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.store.records import Sweep, Trial, readable
 from shiftlab.store.series import series
 
@@ -35,7 +35,7 @@ def _is_logged(trial: Trial) -> bool:
 
 
 def wandb_folder(sweep: Sweep) -> Path:
-    return Path(sweep.place.uri) if sweep.place.is_local else Path.cwd() / f"wandb-{readable(sweep.name)}"
+    return Path(sweep.folder.uri) if sweep.folder.is_local else Path.cwd() / f"wandb-{readable(sweep.name)}"
 
 
 @contextmanager
@@ -44,9 +44,10 @@ def wandb_mirror(sweep: Sweep, trials: list[Trial], say: Callable[[str], None]) 
     if not any(map(_is_logged, trials)):
         yield
         return
-    (folder := wandb_folder(sweep) / "wandb").mkdir(parents=True, exist_ok=True)
+    folder = wandb_folder(sweep) / "wandb"
+    folder.mkdir(parents=True, exist_ok=True)
     with (folder / "mirror.log").open("ab") as log:
-        command = [sys.executable, "-P", "-m", __name__, sweep.place.uri]
+        command = [sys.executable, "-P", "-m", __name__, sweep.folder.uri]
         environment = os.environ | {
             "WANDB_ERROR_REPORTING": "false",
             "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
@@ -123,7 +124,7 @@ class _RunMirror:
         import wandb
 
         trial = self.trial
-        config = flatten(asdict(trial.settings)) | {"arm": trial.arm, "method": trial.method + " †" * trial.saw_target}
+        config = flatten(asdict(trial.settings)) | {"arm": trial.arm, "method": trial.method + trial.marks}
         self.run = wandb.init(
             project=self.wandb.project,
             entity=self.wandb.entity,
@@ -201,4 +202,4 @@ def publish_to_wandb(comparison: "Comparison") -> str:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.setdefault("WANDB_CACHE_DIR", scratch)
-        _mirror_until_input_ends(Sweep.read(Place(sys.argv[1])))
+        _mirror_until_input_ends(Sweep.read(Location(sys.argv[1])))

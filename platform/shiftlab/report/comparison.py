@@ -115,7 +115,7 @@ class Comparison:
     def __init__(self, sweeps: Sequence[Sweep], baseline: str | None = None) -> None:
         self.sweeps, self.name = sweeps, " + ".join(dict.fromkeys(sweep.name for sweep in sweeps))
         if not (groups := load_groups(sweeps)):
-            raise InputError(f"{sweeps[0].place} holds no trials.")
+            raise InputError(f"{sweeps[0].folder} holds no trials.")
         self.groups, self.arms = groups, list(dict.fromkeys(group.arm for group in groups))
         if baseline is not None and baseline not in self.arms:
             raise InputError(f"--baseline: {baseline!r} is no arm here. {nearest(baseline, self.arms)}")

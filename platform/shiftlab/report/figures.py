@@ -148,7 +148,7 @@ def radius_figures(comparison: Comparison, task: str) -> Iterator[tuple[str, Fig
             choices = row.group.choices
             if row.column == column and row.is_test and row.runs and {"srm.r1", "srm.r2"} <= choices.keys():
                 rest = [f"{key}={value}" for key, value in choices.items() if key not in ("srm.r1", "srm.r2")]
-                maps[" ".join([row.group.arm, *rest]) + " †" * row.group.saw_target, row.group.frames].append(row)
+                maps[" ".join([row.group.arm, *rest]) + row.group.runs[0].trial.marks, row.group.frames].append(row)
         if not maps:
             continue
         returns = [row.test.mean for rows in maps.values() for row in rows]

@@ -17,7 +17,7 @@ from shiftlab.report.plotting import house_style, rendered
 from shiftlab.report.spreadsheets import csv_files
 from shiftlab.settings.departures import departures, shown
 from shiftlab.settings.schema import flatten
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.store.records import file_name
 
 MAX_FIGURE_TASKS = 20
@@ -41,7 +41,7 @@ def _data_uri(kind: str, content: bytes) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def write_report(comparison: Comparison, place: Place) -> None:
+def write_report(comparison: Comparison, place: Location) -> None:
     files = dict(csv_files(comparison))
     everything = tables.all_tables(comparison)
     files |= {"tables.tex": latex_tables(everything).encode(), "standalone.tex": latex_document(everything).encode()}

@@ -101,8 +101,7 @@ class Group:
     def method(self) -> str:
         """Its name in every table and figure, marked where it saw target observations or had other help."""
         choices = {key.removeprefix("srm."): value for key, value in self.choices.items()}
-        marks = [mark for mark, applies in (("†", self.saw_target), ("‡", self.settings.privileges)) if applies]
-        return " ".join(filter(None, [self.arm, cell_label(choices), *marks]))
+        return f"{self.arm} {cell_label(choices)}".strip() + self.runs[0].trial.marks
 
     @cached_property
     def finished(self) -> list[Run]:
@@ -220,8 +219,8 @@ def _one_run_per_seed(runs: list[Run]) -> dict[str, list[Run]]:
     """
     found: defaultdict[str, dict[int, Run]] = defaultdict(dict)
     for run in runs:
-        seed, path = run.trial.seed, run.trial.place.uri.rpartition("/trials/")[0]
-        for folder in ("", path.rpartition("/")[2], path, run.trial.place.uri):
+        seed, path = run.trial.seed, run.trial.folder.uri.rpartition("/trials/")[0]
+        for folder in ("", path.rpartition("/")[2], path, run.trial.folder.uri):
             other = found[folder].get(seed)
             if other is None or _agree(other, run):
                 found[folder][seed] = _merged(other, run) if other else run
@@ -270,6 +269,6 @@ def _refuse_unlike(trials: list[Trial], runs: list[Run]) -> None:
 
 def _unlike(key: str, values: tuple[object, object], one: Trial, other: Trial) -> InputError:
     return InputError(
-        f"Cannot pool the seeds of {other.method!r}: {key} is {shown(values[0])} in {one.place}, but "
-        f"{shown(values[1])} in {other.place}. Report them apart."
+        f"Cannot pool the seeds of {other.method!r}: {key} is {shown(values[0])} in {one.folder}, but "
+        f"{shown(values[1])} in {other.folder}. Report them apart."
     )

@@ -12,7 +12,7 @@ NOTE = (
 
 
 def search_rows(comparison: Comparison) -> list[list[str]]:
-    cells = [cell for sweep in comparison.sweeps for cell in read_search(sweep.place)]
+    cells = [cell for sweep in comparison.sweeps for cell in read_search(sweep.folder)]
     cells.sort(key=lambda each: (each.env, each.arm, -each.frames, each.score is None, -(each.score or 0)))
     return [
         [

@@ -51,7 +51,7 @@ def episodes(comparison: Comparison) -> pd.DataFrame:
     rows, records = [], []
     for group in comparison.groups:
         for run in group.runs:
-            about = {"trial": run.trial.place.name, "seed": run.trial.seed, **_about(group)}
+            about = {"trial": run.trial.folder.name, "seed": run.trial.seed, **_about(group)}
             rows += [about | {"frames": s.frames, "updates": s.updates, "domain": s.domain} for s in run.scores]
             records += run.scores
     table = _frame(rows, ["trial", "arm", "env", "seed", "frames", "updates", "domain", "episode", "return"])
@@ -109,7 +109,7 @@ def differences(comparison: Comparison) -> pd.DataFrame:
 
 def diagnostics(comparison: Comparison) -> pd.DataFrame:
     rows = [
-        {"trial": run.trial.place.name, "seed": run.trial.seed, **_about(group), **row}
+        {"trial": run.trial.folder.name, "seed": run.trial.seed, **_about(group), **row}
         for group in comparison.groups
         for run in group.runs
         for row in run.diagnostics

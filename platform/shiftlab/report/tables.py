@@ -238,7 +238,8 @@ def findings(comparison: Comparison) -> list[str]:
     for task in comparison.tasks:
         digits = digits_for(comparison.rows_of(task))
         for column in comparison.columns(task):
-            if not (ranking := comparison.ranking(task, column)) or not ranking[0].is_test:
+            ranking = comparison.ranking(task, column)
+            if not ranking or not ranking[0].is_test:
                 continue
             statements.append(f"{task}, {domain_label(ranking[0])}: {_headline(comparison, ranking, digits)}")
     for domain in comparison.unpooled_domains:

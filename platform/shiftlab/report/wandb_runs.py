@@ -45,7 +45,7 @@ class Ledger:
     def __init__(self, trial: Trial) -> None:
         self.destination = destination(trial.settings.wandb)
         name = f"{self.destination.mode} {self.destination.entity} {self.destination.project}"
-        self.file = trial.place / f"wandb-{hashlib.sha256(name.encode()).hexdigest()[:8]}.json"
+        self.file = trial.folder / f"wandb-{hashlib.sha256(name.encode()).hexdigest()[:8]}.json"
         record = self.file.read_json() or {}
         self.run_id: str = record.pop("run_id", trial.id)
         self.sent: dict[str, float] = record

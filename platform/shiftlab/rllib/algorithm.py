@@ -31,7 +31,7 @@ from shiftlab.rllib.learner import PixelLearner
 from shiftlab.rllib.ray_private import NoEvaluationRunners
 from shiftlab.settings.effect import applies
 from shiftlab.settings.typed_input import FIELDS
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 
 FRAMES_PER_ITERATION = 2000
 _RUNNER_RESTART_SECONDS = 180
@@ -41,6 +41,7 @@ _EPISODE_METRICS = [f"episode_{of}_{measure}" for of in ("return", "len") for me
 class PixelAlgorithm(NoEvaluationRunners, Algorithm):
     """An iteration trains `FRAMES_PER_ITERATION` frames, or up to `pause_at_frames`, or for `pause_after_seconds`."""
 
+    config: Any
     pause_at_frames: int | None = None
     pause_after_seconds = float("inf")
 
@@ -196,22 +197,22 @@ class PixelAlgorithm(NoEvaluationRunners, Algorithm):
 
     def save_to_path(self, path: Any = None, **kwargs: Any) -> str:
         """RLlib's checkpoint, and beside it what that leaves out, and `policy.safetensors` for `load_policy`."""
-        saved = super().save_to_path(path and Place.of(path).uri, **kwargs)
-        place = Place.of(path or saved)
+        saved = super().save_to_path(path and Location.of(path).uri, **kwargs)
+        place = Location.of(path or saved)
         Checkpoints(place / "training", self.agent.replay).save(self.training_state())
         (place / "policy.safetensors").write(self.policy().to_bytes())
         return saved
 
     def restore_from_path(self, path: Any, *args: Any, **kwargs: Any) -> None:
         if not kwargs.get("component"):
-            self._adopt_recorded_defaults(Place.of(path))
-        super().restore_from_path(Place.of(path).uri, *args, **kwargs)
+            self._adopt_recorded_defaults(Location.of(path))
+        super().restore_from_path(Location.of(path).uri, *args, **kwargs)
         if not kwargs.get("component"):
-            if (state := Checkpoints(Place.of(path) / "training", self.agent.replay).load()) is None:
+            if (state := Checkpoints(Location.of(path) / "training", self.agent.replay).load()) is None:
                 raise InputError(f"{path} holds no whole training state, so training would go on with an empty replay.")
             self.restore_training_state(state)
 
-    def _adopt_recorded_defaults(self, checkpoint: Place) -> None:
+    def _adopt_recorded_defaults(self, checkpoint: Location) -> None:
         """A config holds only what was given. The rest must be what it was then, whatever today's preset says."""
         content = (checkpoint / "policy.safetensors").read()
         if content is None or self.config.resolved:

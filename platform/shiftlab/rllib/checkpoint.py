@@ -12,7 +12,7 @@ import torch
 
 from shiftlab.agents.replay import Replay
 from shiftlab.errors import InputError
-from shiftlab.store.folder import DamagedError, Place
+from shiftlab.store.location import DamagedError, Location
 
 CHECKPOINT_FORMAT = 2  # agents/base.py reads the stages of format 1
 _CHUNK_BYTES = 64 * 2**20
@@ -27,8 +27,8 @@ def _chunk_name(start: int, stop: int) -> str:
 class Checkpoints:
     """A state file is written last and whole, so a kill at any moment leaves a checkpoint that loads."""
 
-    def __init__(self, place: Place, replay: Replay | None) -> None:
-        self.place, self.replay = place, replay
+    def __init__(self, place: Location, replay: Replay | None) -> None:
+        self.folder, self.replay = place, replay
         self._chunks: list[list[int]] = []
         self._files: dict[str, set[str]] = {}  # each kept state file, with the chunks that it needs
         self._unreadable: list[str] = []
@@ -41,16 +41,16 @@ class Checkpoints:
             for start in range(self._chunks[-1][1] if self._chunks else replay.oldest, replay.written, per_chunk):
                 stop = min(start + per_chunk, replay.written)
                 frames = replay.read_frames(start, stop)
-                (self.place / _chunk_name(start, stop)).write(pyarrow.compress(frames.reshape(-1), "zstd"))
+                (self.folder / _chunk_name(start, stop)).write(pyarrow.compress(frames.reshape(-1), "zstd"))
                 self._chunks.append([start, stop])
             state = state | {"replay": replay.state()}
         name = f"state-{state['agent']['agent_steps']:012d}-{state['agent']['updates']:012d}.pt"
         torch.save(state | {"format": CHECKPOINT_FORMAT, "chunks": self._chunks}, content := io.BytesIO())
-        (self.place / name).write(content.getbuffer())
+        (self.folder / name).write(content.getbuffer())
         self._keep(name, 1 if final else _KEPT)
-        for stale in set(self.place.names()).difference(self._files, *self._files.values()):
+        for stale in set(self.folder.names()).difference(self._files, *self._files.values()):
             if not stale.startswith(_SET_ASIDE):
-                (self.place / stale).delete()
+                (self.folder / stale).delete()
 
     def _keep(self, name: str, count: int) -> None:
         self._files[name] = {_chunk_name(*chunk) for chunk in self._chunks}
@@ -64,16 +64,16 @@ class Checkpoints:
         """
         blank, state = self.replay and self.replay.state(), None
         self._unreadable = []
-        for name in reversed([name for name in self.place.names() if name.startswith("state-")]):
+        for name in reversed([name for name in self.folder.names() if name.startswith("state-")]):
             try:
                 state = self._load(name)
                 break
             except DamagedError as error:
-                logging.getLogger(__name__).warning("Passing over the damaged %s: %s", self.place / name, error)
+                logging.getLogger(__name__).warning("Passing over the damaged %s: %s", self.folder / name, error)
                 self._unreadable.append(name)
         if self._unreadable:
             written = self._chunks[-1][1] if self._chunks else 0
-            chunks = [name for name in self.place.names() if name.startswith("frames-")]
+            chunks = [name for name in self.folder.names() if name.startswith("frames-")]
             self._unreadable += [name for name in chunks if name >= _chunk_name(written, 0)]
         if state is None and self.replay and blank:
             self.replay.restore(blank)
@@ -81,21 +81,21 @@ class Checkpoints:
 
     def _set_aside(self) -> None:
         """What could not be read is kept, where no later checkpoint overwrites or deletes it."""
-        folder = self.place / f"{_SET_ASIDE}{uuid.uuid4().hex[:8]}"
+        folder = self.folder / f"{_SET_ASIDE}{uuid.uuid4().hex[:8]}"
         while self._unreadable:
             name = self._unreadable.pop()
-            (self.place / name).move_to(folder / name)
+            (self.folder / name).move_to(folder / name)
 
     def _load(self, name: str) -> dict[str, Any]:
-        content = (self.place / name).read() or b""
+        content = (self.folder / name).read() or b""
         _check_archive(content)
         state = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
         if state["format"] > CHECKPOINT_FORMAT:
-            raise InputError(f"{self.place / name} has format {state['format']}, which needs a newer Shiftlab.")
+            raise InputError(f"{self.folder / name} has format {state['format']}, which needs a newer Shiftlab.")
         if (replay := self.replay) is not None:
             replay.restore(state["replay"])
             for start, stop in state["chunks"]:
-                content = (self.place / _chunk_name(start, stop)).read() or b""
+                content = (self.folder / _chunk_name(start, stop)).read() or b""
                 try:
                     frames = pyarrow.decompress(content, (stop - start) * replay.frames[0].numel(), "zstd")
                 except OSError as error:

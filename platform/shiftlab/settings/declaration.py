@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal
 
 from shiftlab.errors import InputError, nearest
 from shiftlab.plugins import is_plugin, load_plugin
-from shiftlab.settings.schema import WeakView
+from shiftlab.settings.fields import WeakView
 
 Family = Literal["sac", "ppo"]
 

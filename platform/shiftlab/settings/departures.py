@@ -4,8 +4,9 @@ from dataclasses import asdict
 from typing import Any
 
 from shiftlab.settings.effect import has_effect
+from shiftlab.settings.fields import Schedule
 from shiftlab.settings.presets import preset_values
-from shiftlab.settings.schema import Schedule, Settings, flatten
+from shiftlab.settings.schema import Settings, flatten
 from shiftlab.settings.suite import suite_of, task_of
 from shiftlab.settings.typed_input import FIELDS
 

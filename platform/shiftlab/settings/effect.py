@@ -1,6 +1,7 @@
 """Whether a setting changes anything in a trial."""
 
-from shiftlab.settings.schema import OVERLAYS, Settings, Traits
+from shiftlab.settings.fields import Traits
+from shiftlab.settings.schema import OVERLAYS, Settings
 from shiftlab.settings.suite import suite_of
 
 _OF_STRONG_VIEW = ("sac.strong", "sac.conv_kernel", "sac.overlay_crop")

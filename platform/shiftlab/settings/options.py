@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from shiftlab.errors import InputError
 from shiftlab.plugins import load_plugin, option_names
 from shiftlab.settings.declaration import Declaration
-from shiftlab.settings.schema import Schedule
+from shiftlab.settings.fields import Schedule
 from shiftlab.settings.typed_input import read_setting, read_value
 
 

@@ -13,11 +13,12 @@ from shiftlab.settings.catalog import canonical_domain, domain_parts, joined
 from shiftlab.settings.consistency import check_consistency, refuse_discrete
 from shiftlab.settings.declaration import Declaration, canonical_method, find_method
 from shiftlab.settings.effect import is_ignored
+from shiftlab.settings.fields import Schedule, Traits
 from shiftlab.settings.migration import migrated
 from shiftlab.settings.options import function_options, method_options
 from shiftlab.settings.plugin_names import plugins_of, training_plugins
 from shiftlab.settings.presets import preset_values
-from shiftlab.settings.schema import OVERLAYS, Looks, Schedule, Settings, Traits
+from shiftlab.settings.schema import OVERLAYS, Looks, Settings
 from shiftlab.settings.suite import Suite, canonical_env, load_suite, suite_of, task_of
 from shiftlab.settings.typed_input import SECTIONS, read_settings, spelled
 

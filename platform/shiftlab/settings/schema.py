@@ -5,11 +5,11 @@ A default is also what a record means where it lacks the setting, so a new setti
 Standard library only, so that `agents` can use these on a bare machine. pydantic reads the limits in `metadata`.
 """
 
-from dataclasses import asdict, dataclass, field, replace
-from itertools import pairwise
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, Self
 
-WeakView = Literal["none", "shift", "crop"]
+from shiftlab.settings.fields import Schedule, Traits, mapping, setting
+
 Strategy = Literal["erase", "noise", "swap"]
 Radius = float | tuple[float, float]
 Render = Literal["full", "coarse", "fast"]
@@ -19,49 +19,6 @@ Convolutions = tuple[tuple[int, int, int], ...]
 TARGET_PICTURES = "unlabelled target pictures"  # the one need that Shiftlab itself supplies
 OVERLAYS = ("overlay", "moving_overlay", "mixed")  # the strong views that need pictures
 _ELEVEN_LAYERS = ((32, 3, 2), *[(32, 3, 1)] * 10)
-
-
-def setting(default: Any, description: str, scheduled: bool = False, **limits: float) -> Any:
-    """A field with `limits` ge, gt, le or lt. A spec may give a `scheduled` one a `Schedule` in place of a number."""
-    return field(default=default, metadata={"description": description, "scheduled": scheduled, **limits})
-
-
-def _mapping() -> Any:
-    return field(default_factory=dict, hash=False)
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """A value at each of some frame counts. It is linear between them, and constant before and after."""
-
-    points: tuple[tuple[int, float], ...]
-
-    def at(self, frames: int) -> float:
-        for (start, first), (end, last) in pairwise(self.points):
-            if frames < end:
-                return first + (last - first) * max(frames - start, 0) / (end - start)
-        return self.points[-1][1]
-
-    def __str__(self) -> str:
-        return ",".join(f"{frames}:{value:g}" for frames, value in self.points)
-
-
-@dataclass(frozen=True)
-class Traits:
-    """What the method and the env declared. Records keep it, so that reading them never imports a plug-in."""
-
-    weak: WeakView = "none"
-    strong: bool = False
-    needs: tuple[str, ...] = ()
-    departures: tuple[str, ...] = ()
-    ignores: tuple[str, ...] = ()
-    stage_after: bool = False  # so a finished budget's policy is no point on a learning curve
-    paper: dict[str, Any] = _mapping()  # its own values under the paper preset
-    trains_as: str = ""
-    test_options: tuple[str, ...] = ()  # those options that only test domains read
-    default_frames: int | None = None  # the budget of the preset as it was then
-    vector_size: int = 0  # of `observation.vector`
-    return_range: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -267,8 +224,8 @@ class Settings:
     resources: Resources = Resources()
     checkpoint: Checkpoint = Checkpoint()
     wandb: Wandb = Wandb()
-    options: dict[str, Any] = _mapping()  # of the method and other plug-ins
-    schedules: dict[str, tuple[tuple[int, float], ...]] = _mapping()  # by dotted key; the key holds the first value
+    options: dict[str, Any] = mapping()  # of the method and other plug-ins
+    schedules: dict[str, tuple[tuple[int, float], ...]] = mapping()  # by dotted key; the key holds the first value
     traits: Traits = Traits()
 
     def at(self, frames: int) -> Self:

@@ -9,7 +9,8 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from shiftlab.errors import InputError, nearest
-from shiftlab.settings.schema import Schedule, Settings
+from shiftlab.settings.fields import Schedule
+from shiftlab.settings.schema import Settings
 
 
 def _options(hint: Any) -> tuple[Any, ...]:

@@ -19,13 +19,13 @@ def cause_of(error: BaseException) -> str:
 
 
 def reserve_room(trial: Trial) -> None:
-    if trial.place.is_local:
-        (trial.place / _RESERVE).write(os.urandom(_RESERVE_BYTES))  # zeros may take no room
+    if trial.folder.is_local:
+        (trial.folder / _RESERVE).write(os.urandom(_RESERVE_BYTES))  # zeros may take no room
 
 
 def release_room(trial: Trial) -> None:
-    if trial.place.is_local:
-        (trial.place / _RESERVE).delete()
+    if trial.folder.is_local:
+        (trial.folder / _RESERVE).delete()
 
 
 def record_failure(trial: Trial, cause: str, details: str) -> Progress:
@@ -33,5 +33,5 @@ def record_failure(trial: Trial, cause: str, details: str) -> Progress:
     with suppress(OSError):  # the driver still reports it
         release_room(trial)
         trial.save_progress(progress)
-        (trial.place / "error.txt").write(details.encode(errors="backslashreplace"))
+        (trial.folder / "error.txt").write(details.encode(errors="backslashreplace"))
     return progress

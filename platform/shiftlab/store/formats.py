@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from shiftlab.errors import InputError
-from shiftlab.store.folder import DamagedError, Place
+from shiftlab.store.location import DamagedError, Location
 
 FORMAT = 2
 PROTOCOL = 2  # of scoring. Raise it whenever the same policy would get other scores
@@ -37,7 +37,7 @@ class Progress:
     machine: dict[str, Any] = field(default_factory=dict)  # library versions, hardware, and what `auto` became
 
 
-def read_versioned(place: Place) -> tuple[int, dict[str, Any] | None]:
+def read_versioned(place: Location) -> tuple[int, dict[str, Any] | None]:
     """The format, and the rest of the record. None where there is no such file."""
     if (record := place.read_json()) is None:
         return FORMAT, None
@@ -48,11 +48,11 @@ def read_versioned(place: Place) -> tuple[int, dict[str, Any] | None]:
     return version, record
 
 
-def read_record(place: Place) -> dict[str, Any] | None:
+def read_record(place: Location) -> dict[str, Any] | None:
     return read_versioned(place)[1]
 
 
-def read_replaceable(place: Place) -> dict[str, Any] | None:
+def read_replaceable(place: Location) -> dict[str, Any] | None:
     """For a record that can be made again. A damaged one counts as absent, so that it costs nothing else."""
     try:
         return read_record(place)
@@ -61,5 +61,5 @@ def read_replaceable(place: Place) -> dict[str, Any] | None:
         return None
 
 
-def write_record(place: Place, record: dict[str, Any]) -> None:
+def write_record(place: Location, record: dict[str, Any]) -> None:
     place.write_json({"format": FORMAT, **record})

@@ -15,7 +15,7 @@ import psutil
 from filelock import FileLock, Timeout
 
 from shiftlab.errors import InputError
-from shiftlab.store.folder import DamagedError, Place
+from shiftlab.store.location import DamagedError, Location
 
 HEARTBEAT_SECONDS = 10
 STALE_SECONDS = 90
@@ -27,7 +27,7 @@ def is_lock_file(name: str) -> bool:
     return name == ".lock" or name.startswith(_LEASE)
 
 
-def _leases(place: Place) -> dict[str, str | None]:
+def _leases(place: Location) -> dict[str, str | None]:
     """Each lease's file name, with its holder if that is alive."""
     found = {}
     for name in place.names():
@@ -48,16 +48,16 @@ def _is_alive(lease: dict[str, Any]) -> bool:
         return False
 
 
-def live_driver(place: Place) -> str | None:
+def live_driver(place: Location) -> str | None:
     """Who is writing to this folder, if anyone. Buckets have no locks, so a driver keeps renewing a lease."""
     return next(filter(None, _leases(place).values()), None)
 
 
-def _in_use(place: Place, holder: str) -> InputError:
+def _in_use(place: Location, holder: str) -> InputError:
     return InputError(f"{place} is in use by {holder}. Wait for it to end, or choose another folder.")
 
 
-def _claim(place: Place, lease: Place, renew: Callable[[], None]) -> None:
+def _claim(place: Location, lease: Location, renew: Callable[[], None]) -> None:
     """Write first and look afterwards: of two that start together, at least one then sees the other."""
     for attempt in range(_ATTEMPTS):
         time.sleep(attempt * random.uniform(0, 0.3))  # both may have stepped back
@@ -73,7 +73,7 @@ def _claim(place: Place, lease: Place, renew: Callable[[], None]) -> None:
 
 
 @contextmanager
-def sole_driver(place: Place) -> Iterator[None]:
+def sole_driver(place: Location) -> Iterator[None]:
     holder = {"host": socket.gethostname(), "pid": os.getpid(), "started": psutil.Process().create_time()}
     lease, finished = place / f"{_LEASE}-{uuid.uuid4().hex}.json", threading.Event()
 

@@ -3,13 +3,13 @@
 import io
 from typing import TYPE_CHECKING
 
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 
 if TYPE_CHECKING:
     import numpy as np
 
 
-def read_clip(file: Place) -> bytes | None:
+def read_clip(file: Location) -> bytes | None:
     from PIL import Image, ImageSequence  # here, so that `status` starts quickly
 
     content = file.read()
@@ -22,7 +22,7 @@ def read_clip(file: Place) -> bytes | None:
     return content
 
 
-def read_features(file: Place) -> "np.ndarray | None":
+def read_features(file: Location) -> "np.ndarray | None":
     from tokenize import TokenError
 
     import numpy as np

@@ -31,3 +31,8 @@ def folder_name(name: str) -> str:
 
 def cell_label(cell: Cell) -> str:
     return " ".join(f"{key}={value}" for key, value in cell.items())
+
+
+def marks_for(saw_target: bool, had_other_help: bool) -> str:
+    marks = (" †" if saw_target else "", " ‡" if had_other_help else "")
+    return "".join(marks)

@@ -11,7 +11,6 @@ from shiftlab.errors import InputError
 from shiftlab.store import media
 from shiftlab.store.code import Code
 from shiftlab.store.content import chained, hashes_in, renamed_in
-from shiftlab.store.folder import Place
 from shiftlab.store.formats import (
     FORMAT,
     PROTOCOL,
@@ -22,7 +21,8 @@ from shiftlab.store.formats import (
     read_versioned,
     write_record,
 )
-from shiftlab.store.names import Cell, cell_label, file_name, readable
+from shiftlab.store.location import Location
+from shiftlab.store.names import Cell, cell_label, file_name, marks_for, readable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -39,7 +39,7 @@ RANDOM_EPISODES = 20  # at least, however few a policy is scored on
 class Trial:
     """One seed of one method, seen at one budget and under one scoring protocol."""
 
-    place: Place
+    folder: Location
     arm: str
     cell: Cell
     raw_settings: dict[str, Any]
@@ -56,7 +56,7 @@ class Trial:
     extended: "Trial | None" = None  # the same trial at its largest budget, if this is an earlier one
 
     @classmethod
-    def read(cls, place: Place) -> "Trial | None":
+    def read(cls, place: Location) -> "Trial | None":
         version, record = read_versioned(place / "trial.json")
         if not record:
             return None
@@ -71,7 +71,7 @@ class Trial:
         whole = self.extended or self
         kept = ("arm", "cell", "final_frames", "training_data", "adapted_to", "id", "finished_budgets", "renamed")
         record = {key: getattr(whole, key) for key in kept} | {"code": [asdict(code) for code in whole.code]}
-        write_record(self.place / "trial.json", record | {"settings": whole.raw_settings})
+        write_record(self.folder / "trial.json", record | {"settings": whole.raw_settings})
 
     @cached_property
     def settings(self) -> "Settings":
@@ -100,6 +100,11 @@ class Trial:
         return self.settings.sees_target or self.adapted_to is not None
 
     @property
+    def marks(self) -> str:
+        """To follow its name wherever its numbers stand."""
+        return marks_for(self.saw_target, bool(self.settings.privileges))
+
+    @property
     def method(self) -> str:
         """The arm with its grid cell."""
         return f"{self.arm} {cell_label(self.cell)}".strip()
@@ -123,21 +128,21 @@ class Trial:
         return [budget for budget in self.budgets() if budget.progress().state == "done"]
 
     @property
-    def budget_policy(self) -> Place:
+    def budget_policy(self) -> Location:
         """Where the policy of exactly this budget is, or will be."""
-        return self.place / f"policy-{self.final_frames}.safetensors"
+        return self.folder / f"policy-{self.final_frames}.safetensors"
 
     def has_policy(self) -> bool:
-        return self.budget_policy.name in self.place.names()
+        return self.budget_policy.name in self.folder.names()
 
     @property
-    def policy_file(self) -> Place:
+    def policy_file(self) -> Location:
         """This budget's policy or, until it is finished, that of the last budget that was."""
         finished = [budget for budget in self.finished() if budget.final_frames <= self.final_frames]
         return (finished[-1] if finished else self).budget_policy
 
     def progress(self) -> Progress:
-        progress = Progress(**read_replaceable(self.place / "progress.json") or {})
+        progress = Progress(**read_replaceable(self.folder / "progress.json") or {})
         if progress.state == "done" and progress.frames < self.final_frames:
             progress.state = "waiting"  # the budget has grown since
         # Its scores show a budget to be finished where progress.json tells of a later one, or is lost.
@@ -148,21 +153,21 @@ class Trial:
         return progress
 
     def save_progress(self, progress: Progress) -> None:
-        write_record(self.place / "progress.json", asdict(progress))
+        write_record(self.folder / "progress.json", asdict(progress))
 
     def diagnostics(self) -> list[dict[str, float]]:
-        rows = (read_replaceable(self.place / "diagnostics.json") or {"rows": []})["rows"]
+        rows = (read_replaceable(self.folder / "diagnostics.json") or {"rows": []})["rows"]
         return [row for row in rows if row["frames"] <= self.final_frames]
 
     def save_diagnostics(self, rows: list[dict[str, float]]) -> None:
-        write_record(self.place / "diagnostics.json", {"rows": rows})
+        write_record(self.folder / "diagnostics.json", {"rows": rows})
 
     def _stem(self, frames: int, domain: str, protocol: int) -> str:
         return f"{frames:012d}-{file_name(domain[-60:], domain)}-p{protocol}"
 
     def every_score(self, frames: int | None = None) -> list[Scores]:
         """Of all budgets and protocols, in order of frames. With `frames`, only those taken there."""
-        folder, prefix = self.place / "episodes", "" if frames is None else f"{frames:012d}-"
+        folder, prefix = self.folder / "episodes", "" if frames is None else f"{frames:012d}-"
         found: dict[tuple[int, str, int], Scores] = {}
         for name in folder.names():
             is_wanted = name.startswith(prefix) and name.endswith(".json") and not name.startswith(".")
@@ -195,7 +200,7 @@ class Trial:
 
     def save_scores(self, scores: Scores) -> None:
         name = self._stem(scores.frames, scores.domain, scores.protocol)
-        write_record(self.place / "episodes" / f"{name}.json", vars(scores))
+        write_record(self.folder / "episodes" / f"{name}.json", vars(scores))
 
     def missing_scores(self, domains: Iterable[str], episodes: int) -> tuple[list[str], int]:
         """Which of these, and `train`, are still to score at this budget, and on how many episodes."""
@@ -203,13 +208,13 @@ class Trial:
         episodes = max(episodes, self.raw_settings["eval"]["episodes"], *counts.values())
         return [name for name in dict.fromkeys(["train", *domains]) if counts.get(name, 0) < episodes], episodes
 
-    def _random_policy(self) -> tuple[Place, list[float]]:
+    def _random_policy(self) -> tuple[Location, list[float]]:
         """This protocol's file and returns. It takes a name of its own where another protocol has the plain one."""
         for name in (f"random-policy-p{self.protocol}.json", RANDOM_POLICY):
-            record = read_replaceable(self.place / name)
+            record = read_replaceable(self.folder / name)
             if record and record.get("protocol", 1) == self.protocol:
-                return self.place / name, record["returns"]
-        return self.place / (f"random-policy-p{self.protocol}.json" if record else RANDOM_POLICY), []
+                return self.folder / name, record["returns"]
+        return self.folder / (f"random-policy-p{self.protocol}.json" if record else RANDOM_POLICY), []
 
     def random_returns(self) -> list[float]:
         return self._random_policy()[1]
@@ -220,9 +225,9 @@ class Trial:
     def save_random_returns(self, returns: list[float]) -> None:
         write_record(self._random_policy()[0], {"protocol": self.protocol, "returns": returns})
 
-    def media(self, domain: str, suffix: str) -> Place:
+    def media(self, domain: str, suffix: str) -> Location:
         """The final policy's clip (.webp) or feature sample (.npy) in a domain."""
-        folder = self.place / "media"
+        folder = self.folder / "media"
         files = []
         for name in [domain, *(renamed_in(domain, {new: old}) for old, new in self.renamed.items())]:
             stem = self._stem(self.final_frames, name, self.protocol)
@@ -241,7 +246,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Sweep:
-    place: Place
+    folder: Location
     id: str
     name: str
     arms: list[str]
@@ -249,17 +254,17 @@ class Sweep:
     spec_folder: str  # where plug-ins are looked for
 
     @classmethod
-    def read(cls, place: Place) -> "Sweep":
+    def read(cls, place: Location) -> "Sweep":
         if (record := read_record(place / "sweep.json")) is None:
             raise InputError(f"{place} holds no Shiftlab results: it has no sweep.json.")
         return cls(place, **record)
 
     def save(self) -> None:
-        write_record(self.place / "sweep.json", {key: value for key, value in vars(self).items() if key != "place"})
+        write_record(self.folder / "sweep.json", {key: value for key, value in vars(self).items() if key != "folder"})
 
     def trials(self) -> list[Trial]:
         """In the order of the spec's arms."""
-        folder = self.place / "trials"
+        folder = self.folder / "trials"
         found = [trial for name in folder.names() if (trial := Trial.read(folder / name))]
         order = {arm: 2 * index for index, arm in enumerate(self.arms)}
         order |= {f"{arm}+adapt": index + 1 for arm, index in order.items() if f"{arm}+adapt" not in order}

@@ -2,8 +2,8 @@
 
 from dataclasses import asdict, dataclass
 
-from shiftlab.store.folder import Place
 from shiftlab.store.formats import read_replaceable, write_record
+from shiftlab.store.location import Location
 from shiftlab.store.names import Cell
 
 SEARCH_FOLDER = "search"  # a results folder of its own, within the sweep's
@@ -22,10 +22,10 @@ class SearchedCell:
     stopped: bool  # before the whole budget
 
 
-def save_search(place: Place, cells: list[SearchedCell]) -> None:
+def save_search(place: Location, cells: list[SearchedCell]) -> None:
     write_record(place / SEARCH_FOLDER / "outcome.json", {"cells": [asdict(cell) for cell in cells]})
 
 
-def read_search(place: Place) -> list[SearchedCell]:
+def read_search(place: Location) -> list[SearchedCell]:
     record = read_replaceable(place / SEARCH_FOLDER / "outcome.json")
     return [SearchedCell(**cell) for cell in record["cells"]] if record else []

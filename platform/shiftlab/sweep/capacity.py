@@ -10,7 +10,7 @@ import psutil
 from shiftlab.errors import InputError
 from shiftlab.settings.footprint import batch_size, disk_bytes, memory_bytes
 from shiftlab.settings.schema import Settings
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.store.records import Trial
 
 MAX_DEFAULT_CPUS = 8  # batches are too small to keep more busy
@@ -73,7 +73,7 @@ def refuse_unfit(settings: Settings, nodes: list[dict[str, float]], where: str) 
         )
 
 
-def refuse_full_disk(place: Place, trials: list[Trial]) -> None:
+def refuse_full_disk(place: Location, trials: list[Trial]) -> None:
     if place.is_local:
         need = sum(disk_bytes(trial.settings) * (1 - trial.progress().frames / trial.final_frames) for trial in trials)
         existing = next(folder for folder in (Path(place.uri), *Path(place.uri).parents) if folder.exists())

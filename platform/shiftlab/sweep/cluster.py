@@ -12,7 +12,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from shiftlab.errors import InputError
 from shiftlab.rllib.ray_private import autoscaler_report
 from shiftlab.settings.schema import Settings
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.sweep.capacity import bundles, refuse_unfit
 
 IDLE_SECONDS = 30  # an autoscaler looks at the demand every five
@@ -79,7 +79,7 @@ def wait_for_room(settings: Settings, say: Callable[[str], None]) -> None:
             ray.util.remove_placement_group(request)
 
 
-def refuse_unshared(place: Place) -> None:
+def refuse_unshared(place: Location) -> None:
     marker = place / ".driver.json"
     sees = ray.remote(num_cpus=0)(lambda: marker.read() is not None)
     for node in ray.nodes():

@@ -13,7 +13,7 @@ from shiftlab.settings.footprint import memory_bytes
 from shiftlab.settings.plugin_names import plugins_of
 from shiftlab.settings.suite import suite_of
 from shiftlab.store.failures import release_room, reserve_room
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.store.lock import sole_driver
 from shiftlab.store.records import Progress, Sweep, Trial
 from shiftlab.sweep import capacity
@@ -49,7 +49,7 @@ class Work:
     donors: dict[str, Trial]  # by folder, the trial that has done, or will do, its main training for it
 
 
-def check_plan(plan: Plan, place: Place) -> None:
+def check_plan(plan: Plan, place: Location) -> None:
     """The checks that do not depend on the folder's records."""
     look_in(plan.spec.folder, Path.cwd())
     refuse_foreign(place)
@@ -58,7 +58,7 @@ def check_plan(plan: Plan, place: Place) -> None:
     check_trials((trial.settings, trial.settings.scored_domains) for trial in plan.trials)
 
 
-def find_work(plan: Plan, place: Place, on_cluster: bool, harmless_edit: bool, say: Callable[[str], None]) -> Work:
+def find_work(plan: Plan, place: Location, on_cluster: bool, harmless_edit: bool, say: Callable[[str], None]) -> Work:
     """The other checks. Nothing is written."""
     cores = capacity.usable_cores()
     if not on_cluster:
@@ -68,8 +68,8 @@ def find_work(plan: Plan, place: Place, on_cluster: bool, harmless_edit: bool, s
         plan = replace(plan, trials=trials)
     held = held_trials(plan, place, harmless_edit)
     sweep, planned = match_trials(plan, place, held)
-    places, methods = {trial.place for trial in planned}, {method_key(trial) for trial in planned}
-    others = [old for old in held if old.place not in places]
+    places, methods = {trial.folder for trial in planned}, {method_key(trial) for trial in planned}
+    others = [old for old in held if old.folder not in places]
     # Other seeds of the plan's methods are scored too, so that no row lacks seeds, and so are adapted policies.
     scored = [(trial, trial.settings.scored_domains) for trial in planned]
     scored += [(old, ()) for old in others if _parent_key(old) in methods]
@@ -78,7 +78,7 @@ def find_work(plan: Plan, place: Place, on_cluster: bool, harmless_edit: bool, s
     unfinished = [trial for trial in planned if needs_training(trial)]
     capacity.refuse_full_disk(place, unfinished)
     at_once = None if on_cluster else _local_slots(unfinished, cores)
-    amended = [old for old in others if old != Trial.read(old.place)]
+    amended = [old for old in others if old != Trial.read(old.folder)]
     return Work(sweep, planned, amended, unfinished, wanted, at_once, find_donors(unfinished, held))
 
 
@@ -90,7 +90,7 @@ def _parent_key(trial: Trial) -> str:
 
 
 def run_sweep(
-    plan: Plan, place: Place, address: str | None, dashboard: bool, display: Display, harmless_edit: bool = False
+    plan: Plan, place: Location, address: str | None, dashboard: bool, display: Display, harmless_edit: bool = False
 ) -> set[str]:
     """Returns the states in which the plan's trials ended."""
     check_plan(plan, place)
@@ -102,14 +102,14 @@ def run_sweep(
 
         def on_progress(trial: Trial, progress: Progress) -> None:
             if progress.state == "failed":
-                failed.add(trial.place)  # its own record may not say so, if nothing can be written
+                failed.add(trial.folder)  # its own record may not say so, if nothing can be written
             display.update(trial, progress)
             board.update(trial)
 
         with wandb_mirror(work.sweep, work.planned, display.say):
             if work.unfinished:
                 _train(work, address, dashboard, display, on_progress)
-            states: set[str] = {"failed" if t.place in failed else t.progress().state for t in work.planned}
+            states: set[str] = {"failed" if t.folder in failed else t.progress().state for t in work.planned}
             if states <= {"done", "failed"}:  # otherwise the user has asked it to stop
                 score_trials(work.wanted)
         for trial in work.unfinished:
@@ -171,8 +171,8 @@ def _train(
             elif settings.resources.gpus:
                 capacity.refuse_unfit(settings, cluster.live_resources(), "this machine")
         if address:
-            cluster.refuse_unshared(sweep.place)
-        display.say(f"TensorBoard: tensorboard --logdir {sweep.place / 'tensorboard'}")
+            cluster.refuse_unshared(sweep.folder)
+        display.say(f"TensorBoard: tensorboard --logdir {sweep.folder / 'tensorboard'}")
         display.say(f"Ray's dashboard: {dashboard_hint}")
         display.begin(trials)
         # A dashboard would show a reused process under the name of its first trial.
@@ -185,8 +185,8 @@ def _train(
 
 def _donors_first(work: Work) -> list[list[Trial]]:
     """One wave or, where trials wait for others that have yet to train, two."""
-    training = {trial.place for trial in work.unfinished}
-    waiting = {place for place, donor in work.donors.items() if donor.place in training}
-    first = [trial for trial in work.unfinished if trial.place.uri not in waiting]
-    second = [trial for trial in work.unfinished if trial.place.uri in waiting]
+    training = {trial.folder for trial in work.unfinished}
+    waiting = {place for place, donor in work.donors.items() if donor.folder in training}
+    first = [trial for trial in work.unfinished if trial.folder.uri not in waiting]
+    second = [trial for trial in work.unfinished if trial.folder.uri in waiting]
     return [first, second] if second else [first]

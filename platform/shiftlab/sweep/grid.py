@@ -12,9 +12,10 @@ from shiftlab.errors import InputError, nearest
 from shiftlab.plugins import load_plugin, look_in, option_names
 from shiftlab.settings.consistency import RadiiOrderError
 from shiftlab.settings.effect import applies, has_effect
+from shiftlab.settings.fields import Schedule
 from shiftlab.settings.plugin_names import plugins_of
 from shiftlab.settings.resolve import resolve
-from shiftlab.settings.schema import Schedule, Settings
+from shiftlab.settings.schema import Settings
 from shiftlab.settings.typed_input import FIELDS
 from shiftlab.store.records import Cell, Trial
 from shiftlab.sweep.inherit import Recorded, has_srm, method_of

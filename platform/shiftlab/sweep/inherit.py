@@ -11,8 +11,9 @@ from shiftlab.errors import InputError
 from shiftlab.settings.declaration import canonical_method
 from shiftlab.settings.departures import shown
 from shiftlab.settings.effect import applies
+from shiftlab.settings.fields import Schedule
 from shiftlab.settings.resolve import default_algorithm, resolve
-from shiftlab.settings.schema import Schedule, Settings, flatten
+from shiftlab.settings.schema import Settings, flatten
 from shiftlab.settings.suite import canonical_env
 from shiftlab.settings.typed_input import FIELDS
 from shiftlab.store.records import Trial

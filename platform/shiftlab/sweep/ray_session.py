@@ -38,7 +38,8 @@ def local_ray(cpus: int | None = None, dashboard: bool = False) -> Iterator[str]
     ):
         # Without this file in its home, Ray asks cloud metadata addresses where it runs, even with statistics off.
         Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
-        (token := Path(folder, "token")).write_text(secrets.token_hex(32))
+        token = Path(folder, "token")
+        token.write_text(secrets.token_hex(32))
         private = {
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, this binds to loopback

@@ -15,8 +15,8 @@ from shiftlab.settings.departures import shown
 from shiftlab.settings.schema import Settings
 from shiftlab.store.code import running_code, same_learning_code
 from shiftlab.store.content import hashes_in
-from shiftlab.store.folder import PARTIAL, Place
 from shiftlab.store.identity import identity_differences
+from shiftlab.store.location import PARTIAL, Location
 from shiftlab.store.lock import is_lock_file
 from shiftlab.store.names import file_name, folder_name, readable
 from shiftlab.store.records import Sweep, Trial
@@ -29,14 +29,14 @@ _HARMLESS = (".DS_Store", "lost+found")
 _VOUCH = "If the edit changes no result, say so once with `shiftlab run --harmless-edit`."
 
 
-def known_sweep(place: Place) -> Sweep | None:
+def known_sweep(place: Location) -> Sweep | None:
     return Sweep.read(place) if "sweep.json" in place.names() else None
 
 
-def default_folder(name: str) -> Place:
+def default_folder(name: str) -> Location:
     """results/NAME, and never the folder of a sweep whose name only looks alike."""
-    plain = Place.of(f"results/{readable(name) or 'sweep'}")
-    own = Place.of(f"results/{folder_name(name)}")
+    plain = Location.of(f"results/{readable(name) or 'sweep'}")
+    own = Location.of(f"results/{folder_name(name)}")
     if name == plain.name:
         return plain
     if known := known_sweep(plain):
@@ -44,7 +44,7 @@ def default_folder(name: str) -> Place:
     return plain if name.isascii() and readable(name) and not known_sweep(own) else own
 
 
-def refuse_foreign(place: Place) -> None:
+def refuse_foreign(place: Location) -> None:
     names = [name for name in place.names() if not (name in _HARMLESS or is_lock_file(name) or name.endswith(PARTIAL))]
     if known_sweep(place / SEARCH_FOLDER):
         names.remove(SEARCH_FOLDER)
@@ -54,7 +54,7 @@ def refuse_foreign(place: Place) -> None:
         raise InputError(f"{place} holds files that are not Shiftlab's, such as {names[0]}. Choose an empty folder.")
 
 
-def held_trials(plan: Plan, place: Place, harmless_edit: bool = False) -> list[Trial]:
+def held_trials(plan: Plan, place: Location, harmless_edit: bool = False) -> list[Trial]:
     """The folder's trials, under the paths that their files have now."""
     if not (known := known_sweep(place)):
         return []
@@ -64,7 +64,7 @@ def held_trials(plan: Plan, place: Place, harmless_edit: bool = False) -> list[T
     return [vouched_for(trial) if trial.arm.removesuffix("+adapt") in plan.arms else trial for trial in trials]
 
 
-def match_trials(plan: Plan, place: Place, held: list[Trial] | None = None) -> tuple[Sweep, list[Trial]]:
+def match_trials(plan: Plan, place: Location, held: list[Trial] | None = None) -> tuple[Sweep, list[Trial]]:
     """The sweep and the plan's trials as they will be saved. Nothing is written yet."""
     held = [old for old in (held_trials(plan, place) if held is None else held) if not old.adapted_to]
     by_identity = {_identity_key(old): old for old in held}
@@ -85,7 +85,9 @@ def match_trials(plan: Plan, place: Place, held: list[Trial] | None = None) -> t
         if same := by_identity.get(_identity_key(trial)):
             trial = _going_on_from(same, trial)
         else:
-            trial = replace(trial, place=place / "trials" / file_name(trial.label, f"{method_key(trial)} {trial.seed}"))
+            trial = replace(
+                trial, folder=place / "trials" / file_name(trial.label, f"{method_key(trial)} {trial.seed}")
+            )
         if needs_training(trial):
             _refuse_edited([*siblings, trial])
             trial = with_running_code(trial)
@@ -118,7 +120,7 @@ def _going_on_from(old: Trial, new: Trial) -> Trial:
     refuse_changed_data(old, new.settings, new.settings.scored_domains)
     budgets = {budget.final_frames: budget.settings.frames for budget in old.finished()}
     code = old.code if has_started(old) else []
-    new = replace(new, place=old.place, id=old.id, finished_budgets=budgets, code=code, renamed=old.renamed)
+    new = replace(new, folder=old.folder, id=old.id, finished_budgets=budgets, code=code, renamed=old.renamed)
     if (trained := max([old.progress().frames, *budgets])) <= new.final_frames:
         return new
     if new.final_frames not in budgets:
@@ -132,7 +134,7 @@ def _going_on_from(old: Trial, new: Trial) -> Trial:
 
 
 def _folder_of(trial: Trial) -> str:
-    return trial.place.uri.rpartition("/trials/")[0]
+    return trial.folder.uri.rpartition("/trials/")[0]
 
 
 def _refuse_changed(old: Trial, new: Trial) -> None:

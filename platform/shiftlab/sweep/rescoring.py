@@ -31,7 +31,7 @@ def finished_trials(sweep: Sweep) -> list[Trial]:
     """Each trial at every budget that it has finished and has a policy of, smallest first."""
     look_in(sweep.spec_folder, Path.cwd())
     if not (trials := [budget for trial in sweep.trials() for budget in trial.finished() if budget.has_policy()]):
-        raise InputError(f"No trial in {sweep.place} has finished, so there is no policy yet.")
+        raise InputError(f"No trial in {sweep.folder} has finished, so there is no policy yet.")
     return trials
 
 
@@ -51,8 +51,8 @@ def planned_domains(trial: Trial) -> tuple[str, ...]:
 
 def evaluate_sweep(sweep: Sweep, names: Sequence[str], episodes: int, say: Callable[[str], None]) -> int:
     """Returns how many policies got new scores."""
-    with sole_driver(sweep.place):
-        trials = {budget.place: budget.extended or budget for budget in finished_trials(sweep)}.values()
+    with sole_driver(sweep.folder):
+        trials = {budget.folder: budget.extended or budget for budget in finished_trials(sweep)}.values()
         asked = [(trial, (*planned_domains(trial), *_domains_of(trial, names))) for trial in trials]
         wanted = wanted_scores(asked, episodes, say)
         check_wanted(wanted)
@@ -67,20 +67,20 @@ def score_trials(wanted: Sequence[Wanted]) -> int:
 
 def adapt_sweep(sweep: Sweep, target: str, names: Sequence[str], say: Callable[[str], None]) -> int:
     """`target` is a domain, or a path to pictures. Returns how many policies were fitted."""
-    with sole_driver(sweep.place):
+    with sole_driver(sweep.folder):
         trials = finished_trials(sweep)
         earlier = {trial.cell["adapted_to"]: trial.adapted_to for trial in trials if trial.adapted_to}
         by_trial = defaultdict(list)
         for budget in trials:
             if not budget.adapted_to:
-                by_trial[budget.place].append(budget)
+                by_trial[budget.folder].append(budget)
         jobs, asked = [], []
         episodes = max(trial.missing_scores((), 0)[1] for trial in trials)
         for budgets in by_trial.values():
             parent = budgets[-1]
             look, settings, domains = _target_of(parent, target, names)
             adapted = _adapted_trial(sweep, parent, look, settings, earlier)
-            saved = Trial.read(adapted.place)
+            saved = Trial.read(adapted.folder)
             fitted = {each.final_frames for each in saved.finished() if each.has_policy()} if saved else set()
             if unfitted := [budget for budget in budgets if budget.final_frames not in fitted]:
                 jobs.append((unfitted, adapted, settings, episodes))
@@ -114,13 +114,13 @@ def _adapted_trial(sweep: Sweep, parent: Trial, look: str, settings: Settings, e
     # A folder is named after the path that the pictures had at first.
     first_paths = [renamed_in(look, {new: old}) for old, new in parent.renamed.items()]
     homes = [
-        sweep.place / "trials" / file_name(adapted.label, f"{parent.place.name} {p}") for p in [look, *first_paths]
+        sweep.folder / "trials" / file_name(adapted.label, f"{parent.folder.name} {p}") for p in [look, *first_paths]
     ]
     if not (old := next(filter(None, map(Trial.read, homes)), None)):
-        return replace(adapted, place=homes[0], training_data=data, id=uuid.uuid4().hex[:16])
+        return replace(adapted, folder=homes[0], training_data=data, id=uuid.uuid4().hex[:16])
     if hashes_in(old.training_data["adaptation"]) != hashes_in(data["adaptation"]):
         raise InputError(f"{old.label!r} was fitted to other pictures than {look} now holds. Copy them elsewhere.")
-    return replace(adapted, place=old.place, training_data=data, id=old.id)
+    return replace(adapted, folder=old.folder, training_data=data, id=old.id)
 
 
 def _score(wanted: Wanted) -> None:

@@ -13,7 +13,7 @@ from statistics import fmean
 from shiftlab.errors import InputError
 from shiftlab.report.contenders import is_tuning
 from shiftlab.settings.typed_input import read_value
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.store.records import Sweep, Trial, cell_label
 from shiftlab.store.searches import SEARCH_FOLDER, SearchedCell, save_search
 from shiftlab.sweep.drawing import OptunaSampler, Point, RandomSampler, Sampler, as_axis, choices_at
@@ -154,7 +154,7 @@ def contests_in(plan: Plan) -> tuple[list[Contest], list[PlannedTrial]]:
     return contests, untuned
 
 
-def run_search(plan: Plan, place: Place, run: Callable[[Plan, Place], set[str]]) -> Plan | None:
+def run_search(plan: Plan, place: Location, run: Callable[[Plan, Location], set[str]]) -> Plan | None:
     """Returns the plan that confirms the winners, or None if the user stopped it. All contests advance together."""
     contests, untuned = contests_in(plan)
     running = [(contest, contest.rounds()) for contest in contests]

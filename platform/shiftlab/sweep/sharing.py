@@ -18,10 +18,10 @@ def main_training_key(settings: Settings) -> str:
     identity = {
         key: value for key, value in settings.identity().items() if applies(key, settings) and value is not None
     }
-    if (teacher := settings.traits.trains_as) and not settings.sees_target:
+    if settings.traits.trains_as and not settings.sees_target:
         of_stage = ("student.", "srm.", "schedules.srm.", *_OF_STRONG_VIEW)
         identity = {key: value for key, value in identity.items() if not key.startswith(of_stage)}
-        identity["algorithm"] = teacher
+        identity["algorithm"] = settings.traits.trains_as
     hardware = (settings.precision, settings.resources.compile, settings.resources.runners)
     return json.dumps([identity, settings.final_frames, settings.init_from, hardware], sort_keys=True)
 
@@ -35,16 +35,16 @@ def _key(trial: Trial) -> str:
 def find_donors(unfinished: Sequence[Trial], held: Sequence[Trial]) -> dict[str, Trial]:
     """By its folder, the trial from whose last checkpoint each of these can start. Donors come from `held`, if they
     have finished, and otherwise from `unfinished`, and must then train first."""
-    waiting = {trial.place for trial in unfinished}
+    waiting = {trial.folder for trial in unfinished}
     finished = [
         trial
         for trial in held
-        if trial.place not in waiting and not trial.adapted_to and trial.code and trial.progress().state == "done"
+        if trial.folder not in waiting and not trial.adapted_to and trial.code and trial.progress().state == "done"
     ]
-    givers = {_key(trial): trial for trial in finished if (trial.place / "checkpoint").names()}
+    givers = {_key(trial): trial for trial in finished if (trial.folder / "checkpoint").names()}
     donors = {}
     for trial in sorted(unfinished, key=lambda trial: (not has_started(trial), trial.settings.traits.stage_after)):
         donor = givers.setdefault(_key(trial), trial)
         if donor is not trial and not has_started(trial) and same_learning_code(donor.code, trial.code):
-            donors[trial.place.uri] = donor
+            donors[trial.folder.uri] = donor
     return donors

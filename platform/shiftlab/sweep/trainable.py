@@ -11,7 +11,7 @@ from ray import tune
 from shiftlab.errors import InputError
 from shiftlab.rllib.ray_private import storage_of
 from shiftlab.store.failures import cause_of, record_failure
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.store.records import Trial
 
 if TYPE_CHECKING:
@@ -44,7 +44,9 @@ class SweepTrial(tune.Trainable):
     def step(self) -> dict[str, Any]:
         from shiftlab.sweep.trial_run import TrialRun  # here, so that the driver imports neither RLlib nor torch
 
-        if (trial := Trial.read(place := Place(self.config["trial"]["place"]))) is None:
+        place = Location(self.config["trial"]["place"])
+        trial = Trial.read(place)
+        if trial is None:
             raise FileNotFoundError(f"The node {socket.gethostname()} cannot see {place}. All nodes must share it.")
         self.resumable = False  # an error can leave the state half-way through an update
         try:
@@ -64,7 +66,7 @@ class SweepTrial(tune.Trainable):
 
     def _donor(self) -> Trial | None:
         place = self.config["trial"].get("donor")
-        return Trial.read(Place(place)) if place else None
+        return Trial.read(Location(place)) if place else None
 
     def cleanup(self) -> None:
         if self.run:

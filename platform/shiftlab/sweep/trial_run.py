@@ -31,10 +31,10 @@ class TrialRun:
         if (data := describe_training_data(self.settings)) != trial.training_data:
             raise InputError(f"This node's data is {data}, but the trial was planned with {trial.training_data}.")
         config = PixelConfig.of(self.settings)
-        config.buffer_pool = (buffer_pool, trial.place.uri) if buffer_pool else None
+        config.buffer_pool = (buffer_pool, trial.folder.uri) if buffer_pool else None
         self.algorithm = config.algo_class(config, storage=storage)
         self.algorithm.pause_after_seconds = min(REPORT_SECONDS, self.settings.checkpoint.every_seconds)
-        self.checkpoints = Checkpoints(trial.place / "checkpoint", self.algorithm.agent.replay)
+        self.checkpoints = Checkpoints(trial.folder / "checkpoint", self.algorithm.agent.replay)
         self.seconds_before, self.span = 0.0, Span()
         if state := self.checkpoints.load():
             self.algorithm.restore_training_state(state)
@@ -50,7 +50,7 @@ class TrialRun:
 
     def _take_over_from(self, donor: Trial) -> None:
         """Its main training is this trial's too. Where its checkpoint is gone, this one trains for itself."""
-        state = Checkpoints(donor.place / "checkpoint", self.algorithm.agent.replay).load()
+        state = Checkpoints(donor.folder / "checkpoint", self.algorithm.agent.replay).load()
         if state is None:
             return
         state["agent"]["stages"] = {}

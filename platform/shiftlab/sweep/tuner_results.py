@@ -13,8 +13,9 @@ from shiftlab.evaluation.policy_files import settings_in
 from shiftlab.evaluation.unlabelled import describe_training_data
 from shiftlab.plugins import look_in
 from shiftlab.settings.departures import shown
-from shiftlab.settings.schema import Schedule, Settings
-from shiftlab.store.folder import Place
+from shiftlab.settings.fields import Schedule
+from shiftlab.settings.schema import Settings
+from shiftlab.store.location import Location
 from shiftlab.store.lock import sole_driver
 from shiftlab.store.records import Cell, Progress, Sweep, Trial, file_name
 from shiftlab.sweep.register import known_sweep
@@ -24,7 +25,7 @@ FOLDER = "shiftlab"
 
 @dataclass(frozen=True)
 class _Checkpoint:
-    trial_folder: Place
+    trial_folder: Location
     policy: bytes
     settings: Settings  # with the frames that it has reached
     updates: int
@@ -34,7 +35,7 @@ class _Checkpoint:
         return f"{self.settings.algorithm}+srm" if self.settings.srm else self.settings.algorithm
 
 
-def import_experiment(experiment: Place, say: Callable[[str], None]) -> Place:
+def import_experiment(experiment: Location, say: Callable[[str], None]) -> Location:
     """Each trial's last checkpoint becomes a finished trial in the subfolder `shiftlab`. Tune's files are only read."""
     look_in(Path.cwd())
     folders = [experiment / name for name in experiment.names() if "params.json" in (experiment / name).names()]
@@ -54,7 +55,7 @@ def import_experiment(experiment: Place, say: Callable[[str], None]) -> Place:
     return place
 
 
-def _last_checkpoint(folder: Place) -> _Checkpoint | None:
+def _last_checkpoint(folder: Location) -> _Checkpoint | None:
     for name in reversed([name for name in folder.names() if name.startswith("checkpoint_")]):
         policy = (folder / name / "policy.safetensors").read()
         states = re.findall(r"state-(\d+)-(\d+)\.pt", " ".join((folder / name / "training").names()))
@@ -81,7 +82,7 @@ def _cell(settings: Settings, rivals: list[Settings]) -> Cell:
     return {key: value if isinstance(value, int | float) else shown(value) for key, value in differing.items()}
 
 
-def _save_trial(place: Place, checkpoint: _Checkpoint, cell: Cell) -> None:
+def _save_trial(place: Location, checkpoint: _Checkpoint, cell: Cell) -> None:
     settings, source = checkpoint.settings, checkpoint.trial_folder
     home = place / "trials" / file_name(source.name, source.name)
     old = Trial.read(home)

@@ -16,7 +16,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from shiftlab.rllib.ray_private import session_folder
 from shiftlab.rllib.target_buffer import BufferPool
 from shiftlab.store.failures import cause_of, record_failure
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.store.records import Progress, Sweep, Trial
 from shiftlab.sweep.capacity import bundles
 from shiftlab.sweep.trainable import SweepTrial
@@ -88,7 +88,7 @@ def run_trials(
 
     With no `at_once`, which is for clusters, Ray packs trials by their memory as well.
     """
-    by_place = {trial.place.uri: trial for trial in trials}
+    by_place = {trial.folder.uri: trial for trial in trials}
     pool_name = f"buffers-{uuid.uuid4().hex}" if any(trial.settings.sees_target for trial in trials) else None
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     pool = pool_name and BufferPool.options(name=pool_name, scheduling_strategy=here).remote()  # type: ignore[attr-defined]
@@ -97,13 +97,13 @@ def run_trials(
     ]
     for request in requests:
         donor = donors.get(request["place"])
-        request["donor"] = donor.place.uri if donor else None
+        request["donor"] = donor.folder.uri if donor else None
     labels = {place: trial.label for place, trial in by_place.items()}
 
     os.environ.update(_TUNE_SETTINGS)
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)  # failures are reported with their causes
     # Tune insists on storage that every node sees. On one machine that can be Ray's own scratch folder.
-    home = Place.of(session_folder()) if at_once else sweep.place
+    home = Location.of(session_folder()) if at_once else sweep.folder
     filesystem, storage = (None, home.uri) if home.is_local else home.in_bucket()
     tuner = tune.Tuner(
         SweepTrial,

@@ -128,7 +128,7 @@ def examine() -> Iterator[Finding]:
         "specs", "ok", f"the shipped ones, and schema.json for editors, are in {shipped_specs()['quickstart'].parent}"
     )
     free = shutil.disk_usage(Path.cwd()).free
-    fix = "free some space, or put --out on another disk" * (free < 2 * 2**30)
+    fix = "free some space, or put --out on another disk" if free < 2 * 2**30 else ""
     yield Finding("disk", "FAIL" if fix else "ok", f"{gib(free)} free here", fix)
     yield Finding("machine", "ok", f"{usable_cores()} cores, {gib(usable_memory())} of memory free")
 

@@ -60,7 +60,8 @@ def _strips(trials: Sequence[PlannedTrial], moving: bool) -> Iterator[Strip]:
             for domain, clip in drawn[view].items():
                 blind = domain != "train" and np.array_equal(clip, drawn[view]["train"])
                 pictures = _as_pictures(center_crop(_as_batch(clip), settings.observation.size) / 255, clip)
-                yield f"{settings.env}\n{domain[-34:]}" + "\nCHANGES NO PIXEL" * blind, pictures
+                warning = "\nCHANGES NO PIXEL" if blind else ""
+                yield f"{settings.env}\n{domain[-34:]}{warning}", pictures
         for label, pictures in _augmented(settings, drawn[view]["train"], seen, view):
             yield f"{trial.arm[:34]}\n{label}", pictures
 

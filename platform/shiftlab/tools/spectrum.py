@@ -14,7 +14,7 @@ from shiftlab.evaluation.paired_frames import paired_frames
 from shiftlab.frequencies import bin_distances, ring_bins, shift_band
 from shiftlab.report.plotting import COLORS, house_style, rendered, wrapped
 from shiftlab.settings.schema import Settings
-from shiftlab.store.folder import Place
+from shiftlab.store.location import Location
 from shiftlab.sweep.grid import PlannedTrial
 
 EPISODES, STEPS = 12, 10
@@ -57,7 +57,7 @@ def write_spectrum(trials: Sequence[PlannedTrial], out: Path, share: float) -> l
         figure = Figure(figsize=(2.4 * columns + 0.8, 6.6 * len(envs)), layout="constrained")
         parts = figure.subfigures(len(envs), squeeze=False)[:, 0]
         bands = [band for part, settings in zip(parts, envs, strict=True) for band in _draw(part, settings, share)]
-        Place.of(out).write(rendered(figure, kind))
+        Location.of(out).write(rendered(figure, kind))
     return bands
 
 

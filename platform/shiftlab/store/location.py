@@ -1,4 +1,4 @@
-"""A place on a disk or in a bucket, where a file is either written whole or not at all."""
+"""A file or folder on a disk or in a bucket, where a file is either written whole or not at all."""
 
 import json
 import os
@@ -32,7 +32,7 @@ def _bucket(root: str) -> tuple[Any, str]:
 
 
 @dataclass(frozen=True)
-class Place:
+class Location:
     """A file or folder, by absolute path or s3:// URI."""
 
     uri: str
@@ -119,7 +119,7 @@ class Place:
         filesystem, path = self.in_bucket()
         return sorted(item.base_name for item in filesystem.get_file_info(pyarrow.fs.FileSelector(path, True)))
 
-    def move_to(self, target: "Place") -> None:
+    def move_to(self, target: "Location") -> None:
         """A file, within one disk or bucket."""
         if self.is_local:
             Path(target.uri).parent.mkdir(parents=True, exist_ok=True)
