@@ -13,11 +13,12 @@ from shiftlab.agents.build import build_agent, build_critics, build_policy
 from shiftlab.agents.loop import collect_with, train_until
 from shiftlab.agents.rollouts import Collector, Segment
 from shiftlab.envs.pixel_envs import PixelEnvs
-from shiftlab.errors import InputError
+from shiftlab.errors import InputError, nearest
 from shiftlab.evaluation.policy import Policy, initial_network
 from shiftlab.evaluation.unlabelled import OVERLAY_PICTURES, buffer_sides, gather_observations, overlay_pictures
 from shiftlab.plugins import describe_exception
 from shiftlab.seeding import numpy_rng
+from shiftlab.settings.effect import applies
 from shiftlab.settings.resolve import resolve
 from shiftlab.settings.schema import Resources, Settings
 from shiftlab.settings.typed_input import read_settings
@@ -94,5 +95,11 @@ def rehearse_method(settings: Settings) -> None:
 
 def train(env: str, **settings: Any) -> Policy:
     """Train one agent and return its policy. `settings` are a spec's, such as `algorithm="svea", srm=True`."""
-    with Trainer(resolve(read_settings({"env": env, **settings}))) as trainer:
+    given = read_settings({"env": env, **settings})
+    resolved = resolve(given)
+    if unknown := [key for key in given if not applies(key, resolved)]:
+        options = [f"options.{name}" for name in resolved.options]
+        hint = nearest(unknown[0], options) if options and unknown[0].startswith("options.") else ""
+        raise InputError(f"{unknown[0]}: {resolved.algorithm} on {resolved.env} has no such setting. {hint}".strip())
+    with Trainer(resolved) as trainer:
         return trainer.train()

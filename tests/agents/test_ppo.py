@@ -11,6 +11,7 @@ from shiftlab.agents.actions import Actions
 from shiftlab.agents.encoders import to_float
 from shiftlab.agents.loop import exploring
 from shiftlab.agents.ppo import Minibatch, RewardScale
+from shiftlab.agents.ppo_method import PolicyStep
 from shiftlab.agents.rollouts import Collector
 from shiftlab.augment import spectrum_mask
 from shiftlab.envs.pixel_envs import PixelEnvs
@@ -69,7 +70,7 @@ def test_rewards_are_scaled_by_the_spread_of_discounted_returns():
 
 
 def alignment_term(agent, images):
-    (term,) = agent.method.extra_losses(images).values()
+    (term,) = agent.method.extra_losses(PolicyStep(images, None, None, None, None)).values()
     return term.weight * term.value
 
 

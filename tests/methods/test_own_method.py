@@ -1,5 +1,6 @@
 """A user's method, through the public interface alone."""
 
+import re
 import subprocess
 import sys
 from dataclasses import asdict
@@ -11,13 +12,15 @@ import torch
 from torch import nn
 
 import shiftlab
+from shiftlab.agents.terms import add_terms
 from shiftlab.errors import InputError
 from shiftlab.evaluation.episodes import play_domains
 from shiftlab.evaluation.export import export_onnx
 from shiftlab.evaluation.unlabelled import describe_training_data
-from shiftlab.methods import Follower, Optimizer
+from shiftlab.methods import Follower, Loss, Optimizer
 from shiftlab.settings.departures import departures
-from shiftlab.settings.resolve import validated
+from shiftlab.settings.resolve import resolve, validated
+from shiftlab.settings.typed_input import read_settings
 from shiftlab.sweep.preflight import check_trials
 from shiftlab.training import Trainer
 from support.manual import ROOT
@@ -143,6 +146,61 @@ print(shiftlab.load_policy(sys.argv[1], plugins=[{EXAMPLE!r}]).settings.options)
 def test_a_mistake_in_a_method_is_named_before_training():
     with pytest.raises(InputError, match=r"Mistaken.*AttributeError.*methods.py, line"):
         check_trials([(toy("support.methods:Mistaken"), ["train"])])
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        ({"algorithm": "support.methods:Misspelt"}, "Did you mean 'after_update'"),
+        ({"algorithm": "support.methods:Undecorated"}, "must be a dataclass"),
+        ({"algorithm": "support.methods:TwoRates", "options": {"rat": 1}}, "options.rate"),
+        ({"algorithm": "ppo", "sac": {"batch_size": 8}}, "sac.batch_size: ppo"),
+    ],
+)
+def test_what_would_have_no_effect_is_refused_without_a_sweep_too(given, words):
+    with pytest.raises(InputError, match=words):
+        shiftlab.train("visual-cartpole", frames=64, **given)
+
+
+@pytest.mark.parametrize(
+    ("terms", "words"),
+    [
+        ({"mine": torch.ones(())}, "must return Loss terms"),
+        (None, "must return Loss terms"),
+        ({"mine": Loss(0.5)}, "no gradient"),
+        ({"mine": Loss(torch.ones(16))}, r"shape \(16,\)"),
+        ({"q": Loss(torch.ones(()))}, "is taken"),
+    ],
+)
+def test_a_wrong_loss_term_is_named(terms, words):
+    with pytest.raises(InputError, match=words):
+        add_terms(torch.zeros(()), terms, "sac")
+
+
+def test_a_methods_own_optimiser_follows_a_schedule_and_keeps_each_groups_rate_when_restored():
+    given = {"env": "visual-cartpole", "algorithm": "support.methods:TwoRates", "frames": 64, "num_envs": 2}
+    given |= {"ppo.rollout_steps": 16, "ppo.minibatches": 1}
+    for rate, expected in (({0: 0.0, 256: 0.4}, 0.1), (0.4, 0.2)):
+        with Trainer(resolve(read_settings(given | {"options.rate": rate}))) as trainer:
+            trainer.train()
+            agent = trainer.agent
+            assert (agent.frames, agent.diagnostics()["plain_number"]) == (128, 2)
+            agent.restore(agent.state())
+            assert [group["lr"] for group in agent.optimizers["head"].param_groups] == pytest.approx([expected, 0.5])
+
+
+def test_the_examples_of_the_interface_page_train_with_a_vector(tmp_path, monkeypatch):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/methods/interface.md").read_text(), re.DOTALL)
+    (tmp_path / "from_the_page.py").write_text("\n".join(blocks))
+    monkeypatch.syspath_prepend(tmp_path)
+    given = {"env": "cartpole-swingup", "observation.vector": ["velocity"], "frames": 512, "num_envs": 2}
+    for name, own, metric in (
+        ("SteadyValues", {"ppo.rollout_steps": 16}, "value_change"),
+        ("RewardModel", {"warmup_steps": 32}, "reward_loss"),
+    ):
+        with Trainer(resolve(read_settings(given | own | {"algorithm": f"from_the_page:{name}"}))) as trainer:
+            trainer.train()
+            assert trainer.agent.diagnostics()[metric] > 0
 
 
 def test_a_trial_starts_from_a_saved_policy_and_is_marked(tmp_path):

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from shiftlab.methods import SVEA, DrQ, Loss, Optimizer, Stage, setting
+from shiftlab.methods import PPO, SVEA, DrQ, Loss, Optimizer, Stage, setting
 
 
 class Everything(SVEA):
@@ -38,7 +38,6 @@ class Everything(SVEA):
     def after_update(self, batch, views, generator):
         noisy = views.batch.observations + 0.1 * torch.randn(views.batch.observations.shape, generator=generator)
         loss = F.mse_loss(self.networks["inverse"](self.agent.policy.encoder(noisy)), batch.actions)
-        self.optimizers["inverse"].set_rates(self.options.rate)
         self.optimizers["inverse"].minimize(loss)
         return {"inverse_loss": loss}
 
@@ -59,6 +58,34 @@ class Warming(Stage):
         loss = self.head.weight.square().sum()
         self.optimizer.minimize(loss)
         return {"warm_loss": loss}
+
+
+class TwoRates(PPO):
+    """Its own torch optimiser has two groups, and one of them follows an option."""
+
+    @dataclass(frozen=True)
+    class Options:
+        rate: float = setting(0.01, "Of the head's weights.", scheduled=True)
+
+    def build_networks(self, policy, actions):
+        return nn.Linear(policy.encoder.width, 1)
+
+    def build_optimizers(self):
+        groups = [{"params": [self.networks.weight], "lr": self.options.rate / 2}, {"params": [self.networks.bias]}]
+        return {"head": torch.optim.SGD(groups, lr=0.5)}
+
+    def after_update(self, step):
+        return {"plain_number": 2.0}
+
+
+class Misspelt(DrQ):
+    def after_updates(self, batch, views, generator):
+        return {}
+
+
+class Undecorated(DrQ):
+    class Options:
+        weight: float = 1.0
 
 
 class Mistaken(DrQ):

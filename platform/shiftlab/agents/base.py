@@ -16,7 +16,7 @@ from shiftlab.agents.averaging import Follower, averaging_rate
 from shiftlab.agents.encoders import Encoder
 from shiftlab.agents.hardware import seeded_init, torch_rng, uses_bf16
 from shiftlab.agents.method import AnyOptimizer, Method, Stage
-from shiftlab.agents.optimizer import Optimizer
+from shiftlab.agents.optimizer import Optimizer, copy_rates
 from shiftlab.agents.ppo_networks import PpoPolicy
 from shiftlab.agents.replay import Replay
 from shiftlab.agents.rollouts import Segment
@@ -146,6 +146,8 @@ class Agent(ABC):
         if self.settings.schedules:
             self.method.use(self.settings.at(self.frames))
             self._set_rates()
+            for name, as_built_now in self.method.build_optimizers().items():
+                copy_rates(as_built_now, self.optimizers[name])
 
     def count_update(self) -> None:
         self.updates += 1
@@ -206,9 +208,10 @@ class Agent(ABC):
         self.networks.load_state_dict(state["networks"])
         self.agent_steps, self.updates, self._draws = state["agent_steps"], state["updates"], dict(state["draws"])
         for name, optimizer in self.torch_optimizers.items():
+            rates = [group["lr"] for group in optimizer.param_groups]  # of the settings, which may have changed since
             optimizer.load_state_dict(state["optimizers"][name])
-            for group in optimizer.param_groups:
-                group["lr"] = optimizer.defaults["lr"]  # the settings' rate, which may have changed since
+            for group, rate in zip(optimizer.param_groups, rates, strict=True):
+                group["lr"] = rate
         self.follow_schedules()
         self.stages = {}
         for when, saved in _saved_stages(state).items():

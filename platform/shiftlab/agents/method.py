@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
 
 from shiftlab.agents.actions import Actions
 from shiftlab.agents.optimizer import Optimizer
+from shiftlab.agents.terms import Metrics
 from shiftlab.settings.declaration import Declaration
 from shiftlab.settings.schema import Settings
 
@@ -16,14 +17,6 @@ if TYPE_CHECKING:
     from shiftlab.agents.base import Agent
 
 AnyOptimizer = Optimizer | torch.optim.Optimizer
-Metrics = dict[str, Tensor]
-
-
-class Loss(NamedTuple):
-    """A term that is added to the main loss as `weight · value`. The report shows `value`, under the term's name."""
-
-    value: Tensor
-    weight: float = 1.0
 
 
 class Stage(ABC):
@@ -84,7 +77,10 @@ class Method(Declaration, ABC):
         return []
 
     def build_optimizers(self) -> dict[str, AnyOptimizer]:
-        """Optimisers that the method steps itself. It finds them in `self.optimizers`, and checkpoints hold them."""
+        """Optimisers that the method steps itself. It finds them in `self.optimizers`, and checkpoints hold them.
+
+        Under a schedule this is called again, only to read the rates as they are by then.
+        """
         return {}
 
     @property

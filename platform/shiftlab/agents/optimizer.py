@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -80,6 +81,15 @@ class Optimizer:
             amsgrad=False,
             maximize=False,
         )
+
+
+def copy_rates(source: Optimizer | torch.optim.Optimizer, target: Any) -> None:
+    """Between two optimisers that were built alike."""
+    if isinstance(source, Optimizer):
+        target.set_rates(source.group["lr"], source.muon_rate)
+    else:
+        for source_group, target_group in zip(source.param_groups, target.param_groups, strict=True):
+            target_group["lr"] = source_group["lr"]
 
 
 def orthogonalized(matrices: Tensor) -> Tensor:

@@ -9,9 +9,10 @@ from torch import Tensor, nn
 from shiftlab.agents import ppo_losses as losses
 from shiftlab.agents.actions import Actions
 from shiftlab.agents.base import Agent, Pictures
-from shiftlab.agents.ppo_method import PpoMethod
+from shiftlab.agents.ppo_method import PolicyStep, PpoMethod
 from shiftlab.agents.ppo_networks import PpoPolicy
 from shiftlab.agents.rollouts import Segment
+from shiftlab.agents.terms import add_terms, own_metrics
 from shiftlab.augment.layout import channels_last, to_device
 from shiftlab.augment.srm import draw_mask
 from shiftlab.seeding import numpy_rng
@@ -114,18 +115,18 @@ class PpoAgent(Agent):
 
     def update(self, batch: Minibatch) -> None:
         images = self.policy.encoder.floats(batch.observations)
-        loss = self._ppo_loss(images, batch) + self._consistency_term(images, batch.vectors)
-        for name, term in self.method.extra_losses(images).items():
-            loss = loss + term.weight * term.value
-            self.note(**{name: term.value})
+        step = PolicyStep(images, batch.vectors, batch.actions, *self.policy.policy_and_value(images, batch.vectors))
+        loss = self._ppo_loss(step, batch) + self._consistency_term(images, batch.vectors)
+        loss, terms = add_terms(loss, self.method.extra_losses(step), "ppo")
         self.optimizers["policy"].zero_grad()
         loss.backward(inputs=self.trained)
         nn.utils.clip_grad_norm_(self.trained, self.ppo.max_grad_norm, foreach=True)
         self.optimizers["policy"].step()
+        self.note(**terms, **own_metrics(self.method.after_update(step), "after_update", "ppo"))
         self.count_update()
 
-    def _ppo_loss(self, images: Tensor, batch: Minibatch) -> Tensor:
-        distribution, values = self.policy.policy_and_value(images, batch.vectors)
+    def _ppo_loss(self, step: PolicyStep, batch: Minibatch) -> Tensor:
+        distribution, values = step.distribution, step.values
         log_ratios = distribution.log_prob(batch.actions) - batch.log_probs
         ratios, entropy = log_ratios.exp(), distribution.entropy().mean()
         advantages = (batch.advantages - batch.advantages.mean()) / (batch.advantages.std(correction=0) + 1e-8)

@@ -13,12 +13,12 @@ from shiftlab.agents.base import UPDATES_PER_CALL, Agent, Pictures
 from shiftlab.agents.compiling import compile_update
 from shiftlab.agents.encoders import with_vectors
 from shiftlab.agents.hardware import replay_room
-from shiftlab.agents.method import Metrics
 from shiftlab.agents.optimizer import Optimizer
 from shiftlab.agents.replay import Batch, Replay
 from shiftlab.agents.rollouts import Segment
 from shiftlab.agents.sac_method import CriticStep, Masks, SacMethod, Views
 from shiftlab.agents.sac_networks import SacCritics, SacPolicy
+from shiftlab.agents.terms import Metrics, add_terms, own_metrics
 from shiftlab.seeding import numpy_rng
 from shiftlab.settings.footprint import replay_capacity
 
@@ -119,7 +119,7 @@ class SacAgent(Agent):
         step = self._compiled_step if self.settings.resources.compile else self._step
         generator = self.rng("update")
         views, metrics = step(generator, batch, self.method.draw_masks(batch), self._due())
-        self.note(**metrics, **self.method.after_update(batch, views, generator))
+        self.note(**metrics, **own_metrics(self.method.after_update(batch, views, generator), "after_update", "sac"))
         self.count_update()
 
     def _due(self) -> Due:
@@ -175,11 +175,9 @@ class SacAgent(Agent):
 
         loss = critic_loss(q, targets)
         metrics = {"critic_loss": loss, "q": q.detach().mean()}
-        for name, term in self.method.extra_losses(step).items():
-            loss = loss + term.weight * term.value
-            metrics[name] = term.value
+        loss, terms = add_terms(loss, self.method.extra_losses(step), "sac")
         self.optimizers["critic"].minimize(loss, muon_steps)
-        return step, metrics
+        return step, metrics | terms
 
     def _update_actor(self, step: CriticStep, muon_steps: int) -> Metrics:
         """It reuses the critic's features, and sends no gradient into the encoder."""

@@ -8,9 +8,10 @@ from torch import Tensor, nn
 
 from shiftlab.agents.actions import Actions
 from shiftlab.agents.encoders import Encoder, init_orthogonal, plain_encoder, to_float
-from shiftlab.agents.method import Loss, Method, Metrics
+from shiftlab.agents.method import Method
 from shiftlab.agents.replay import Batch
 from shiftlab.agents.sac_networks import Actor, SacPolicy
+from shiftlab.agents.terms import Loss, Metrics
 from shiftlab.augment import center_crop, random_crop, random_shift
 from shiftlab.augment.srm import Mask, TensorMask, draw_mask
 from shiftlab.augment.strong import strong_view

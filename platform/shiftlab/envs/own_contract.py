@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete, Space
 
 from shiftlab.errors import InputError
+from shiftlab.settings.suite import Suite
 
 LARGEST_BOUND = 1e9  # larger bounds stand for "no limit", which a policy cannot be scaled to
 BLANK_FRAMES = 50
@@ -43,6 +44,8 @@ def native_action(action: np.ndarray, space: Space) -> np.ndarray:
 
 
 def check_new_env(env: Any, others: list[gymnasium.Env], origin: str) -> None:
+    if isinstance(env, Suite):
+        raise InputError(f"{origin} is a suite. Add one of its tasks to its name, as in /{next(iter(env.tasks))}.")
     if not isinstance(env, gymnasium.Env):
         raise InputError(f"{origin} returned a {type(env).__name__}, not a gymnasium.Env.")
     if any(env.unwrapped is other.unwrapped for other in others):
@@ -129,7 +132,7 @@ def _number(value: Any, role: str, origin: str) -> float:
     except (TypeError, ValueError, RuntimeError):  # torch raises the last for a tensor of several values
         number = math.nan
     if not math.isfinite(number):
-        raise InputError(f"{origin} gave {role} {value}, which is not one finite number.")
+        raise InputError(f"{origin} gave {role} {value!r}, which is not one finite number.")
     return number
 
 

@@ -35,7 +35,7 @@ def export_onnx(policy: Policy, file: Path) -> float:
             tuple(torch.from_numpy(each[:2]) for each in inputs.values()),
             input_names=list(inputs),
             output_names=["actions"],
-            dynamic_shapes=[{0: torch.export.Dim("batch")}] * len(inputs),
+            dynamic_shapes=[{0: "batch"}, {0: torch.export.Dim.DYNAMIC}][: len(inputs)],
             verbose=False,
         )
     assert program

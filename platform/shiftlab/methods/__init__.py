@@ -2,12 +2,13 @@
 
 from shiftlab.agents.actions import Actions
 from shiftlab.agents.averaging import Follower
-from shiftlab.agents.encoders import Encoder
-from shiftlab.agents.method import Loss, Metrics, Stage
+from shiftlab.agents.encoders import Encoder, with_vectors
+from shiftlab.agents.method import Stage
 from shiftlab.agents.optimizer import Optimizer
-from shiftlab.agents.ppo_method import PpoMethod
+from shiftlab.agents.ppo_method import PolicyStep, PpoMethod
 from shiftlab.agents.replay import Batch
 from shiftlab.agents.sac_method import CriticStep, SacMethod, Views
+from shiftlab.agents.terms import Loss, Metrics
 from shiftlab.methods.drq import DrQ
 from shiftlab.methods.ppo import PPO
 from shiftlab.methods.rad import RAD
@@ -39,9 +40,11 @@ __all__ = [
     "Loss",
     "Metrics",
     "Optimizer",
+    "PolicyStep",
     "PpoMethod",
     "SacMethod",
     "Stage",
     "Views",
     "setting",
+    "with_vectors",
 ]

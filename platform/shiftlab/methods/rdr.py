@@ -5,8 +5,8 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from shiftlab.agents.method import Loss
-from shiftlab.agents.ppo_method import PpoMethod
+from shiftlab.agents.ppo_method import PolicyStep, PpoMethod
+from shiftlab.agents.terms import Loss
 from shiftlab.settings.schema import TARGET_PICTURES, Alignment
 
 
@@ -42,7 +42,8 @@ class RDR(PpoMethod):
             source = agent.policy.encoder.early_features(source_images)
         return source, target
 
-    def extra_losses(self, images: Tensor) -> dict[str, Loss]:
+    def extra_losses(self, step: PolicyStep) -> dict[str, Loss]:
         if not self.aligns_now:
             return {}
-        return {"feature_distance": Loss(squared_distance(*self.features_of_both_looks(images)), self.alignment.weight)}
+        distance = squared_distance(*self.features_of_both_looks(step.images))
+        return {"feature_distance": Loss(distance, self.alignment.weight)}

@@ -13,11 +13,12 @@ from shiftlab.agents.actions import Actions
 from shiftlab.agents.averaging import Follower, averaging_rate
 from shiftlab.agents.encoders import to_float, with_vectors
 from shiftlab.agents.hardware import seeded_init, torch_rng
-from shiftlab.agents.method import Metrics, Stage
+from shiftlab.agents.method import Stage
 from shiftlab.agents.optimizer import Optimizer
 from shiftlab.agents.replay import Batch
 from shiftlab.agents.sac_method import Masks
 from shiftlab.agents.sac_networks import SacPolicy
+from shiftlab.agents.terms import Metrics
 from shiftlab.methods.drq import DrQ
 from shiftlab.seeding import numpy_rng
 

@@ -6,8 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from shiftlab.agents.actions import Actions
-from shiftlab.agents.method import AnyOptimizer, Loss
+from shiftlab.agents.method import AnyOptimizer
+from shiftlab.agents.ppo_method import PolicyStep
 from shiftlab.agents.ppo_networks import PpoPolicy
+from shiftlab.agents.terms import Loss
 from shiftlab.methods.rdr import RDR
 from shiftlab.settings.schema import Alignment
 
@@ -71,17 +73,16 @@ class WAPPO(RDR):
 
     def step_critic(self, source: Tensor, target: Tensor) -> None:
         optimizer = self.optimizers["critic"]
-        optimizer.param_groups[0]["lr"] = self.alignment.critic_rate  # it may follow a schedule
         optimizer.zero_grad()
         (-self.distance(source, target)).backward()
         optimizer.step()
         self.networks.clip()
 
-    def extra_losses(self, images: Tensor) -> dict[str, Loss]:
+    def extra_losses(self, step: PolicyStep) -> dict[str, Loss]:
         """The critic steps on every minibatch."""
         if not self.aligns_now and not self.has_critic:
             return {}
-        source, target = self.features_of_both_looks(images)
+        source, target = self.features_of_both_looks(step.images)
         if self.has_critic:
             self.step_critic(source.detach(), target.detach())
         return {"wasserstein": Loss(self.distance(source, target), self.alignment.weight)} if self.aligns_now else {}

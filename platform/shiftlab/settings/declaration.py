@@ -1,5 +1,6 @@
 """What a method says about itself, and where methods are found. `agents/method.py` adds how it learns."""
 
+import difflib
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -35,9 +36,7 @@ class Declaration:
     departures: ClassVar[tuple[str, ...]] = ()  # from its paper, as sentences
     sections: ClassVar[tuple[str, ...]] = ()  # `student` or `alignment`, if it reads those settings
     ignores: ClassVar[tuple[str, ...]] = ()  # keys of its sections that it never reads, by how they begin
-    trains_as: ClassVar[str] = (
-        ""  # a built-in method that it equals until its stage, which alone sees SRM and strong views
-    )
+    trains_as: ClassVar[str] = ""  # a built-in method that it equals until its stage; only that stage sees SRM
     has_stage_after: ClassVar[bool] = False  # found out when a subclass is made
 
     @dataclass(frozen=True)
@@ -60,4 +59,23 @@ def find_method(name: str) -> type[Declaration]:
     method = load_plugin(METHODS.get(name, name))
     if not (isinstance(method, type) and issubclass(method, Declaration)):
         raise InputError(f"algorithm: {name!r} must be a subclass of shiftlab.methods.SacMethod or PpoMethod.")
+    if "__dataclass_fields__" not in vars(method.Options):
+        raise InputError(f"{method.__name__}.Options must be a dataclass. Put @dataclass(frozen=True) above it.")
+    if name not in METHODS:
+        _refuse_misspelt_hooks(method)
     return method
+
+
+def _refuse_misspelt_hooks(method: type[Declaration]) -> None:
+    """Nothing would ever call one, and the method would train as its parent does."""
+    known: set[str] = set()
+    own: set[str] = set()
+    for ancestor in method.__mro__:
+        (known if ancestor.__module__.startswith("shiftlab.") else own).update(vars(ancestor))
+    for name in sorted(own - known):
+        meant = difflib.get_close_matches(name, known - own, n=1, cutoff=0.9)
+        if meant and not name.startswith("_"):
+            raise InputError(
+                f"{method.__name__}.{name} is never used by Shiftlab. Did you mean {meant[0]!r}? "
+                "If it is a helper of your own, begin its name with an underscore."
+            )

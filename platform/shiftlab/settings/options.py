@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import MISSING, Field, fields, is_dataclass
+from dataclasses import MISSING, Field, fields
 from functools import partial
 from typing import Any, get_type_hints
 
@@ -17,8 +17,6 @@ from shiftlab.settings.typed_input import read_setting, read_value
 
 def method_options(method: type[Declaration], values: dict[str, Any]) -> dict[str, Any]:
     """Every option of the method, typed and checked. `values` are by dotted key, as they were written."""
-    if not is_dataclass(method.Options) or (not fields(method.Options) and method.Options.__annotations__):
-        raise InputError(f"{method.__name__}.Options must be a dataclass. Put @dataclass(frozen=True) above it.")
     hints = get_type_hints(method.Options)
     options = {item.name: _read_option(item, hints[item.name], values) for item in fields(method.Options)}
     first = {name: value.points[0][1] if isinstance(value, Schedule) else value for name, value in options.items()}
