@@ -193,7 +193,7 @@ def test_the_examples_of_the_interface_page_train_with_a_vector(tmp_path, monkey
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/methods/interface.md").read_text(), re.DOTALL)
     (tmp_path / "from_the_page.py").write_text("\n".join(blocks))
     monkeypatch.syspath_prepend(tmp_path)
-    given = {"env": "cartpole-swingup", "observation.vector": ["velocity"], "frames": 512, "num_envs": 2}
+    given = {"env": "dmc/cartpole-swingup", "observation.vector": ["velocity"], "frames": 512, "num_envs": 2}
     for name, own, metric in (
         ("SteadyValues", {"ppo.rollout_steps": 16}, "value_change"),
         ("RewardModel", {"warmup_steps": 32}, "reward_loss"),
