@@ -10,26 +10,27 @@ from pathlib import Path
 
 import pytest
 
-from support.command import shiftlab
+from support.command import in_process, shiftlab
 from support.manual import ROOT, blocks_of
 
 SHORT = ["frames=400", "warmup_steps=40", "sac.updates_per_step=0.1", "eval.episodes=1", "eval.curve_episodes=0"]
 PAGES = ["specs", "domains", "plugins", "guides/new-augmentation", "guides/own-env", "guides/extend-a-sweep"]
 PAGES += ["guides/new-method", "guides/new-suite"]
+THROUGH_RAY = ["guides/new-method"]  # each start of Ray costs half a minute
 TESTED_WITH_STAND_INS = r"shiftlab data [-\w]|Tuner"  # in tests/envs and tests/rllib
 
 
 @pytest.fixture(scope="module")
 def quickstart(tmp_path_factory):
-    shiftlab("run", "quickstart", *SHORT, "--out", out := tmp_path_factory.mktemp("quickstart"))
+    in_process("run", "quickstart", *SHORT, "--out", out := tmp_path_factory.mktemp("quickstart"))
     return out
 
 
-def run_line(line):
+def run_line(line, command):
     program, *arguments = shlex.split(line, comments=True)
     if program == "shiftlab":
         one_seed = ["seeds=0"] if "examples/" in line else []
-        shiftlab(*arguments, *(SHORT + one_seed if arguments[0] == "run" else []))
+        command(*arguments, *(SHORT + one_seed if arguments[0] == "run" else []))
     else:
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
         subprocess.run([program, *arguments], check=True, stdin=subprocess.DEVNULL, env=os.environ | {"PATH": path})
@@ -47,7 +48,7 @@ def test_a_page_can_be_followed(page, quickstart, tmp_path, monkeypatch):
     assert steps
     for kind, step in steps:
         if kind == "sh":
-            run_line(step)
+            run_line(step, shiftlab if page in THROUGH_RAY else in_process)
             assert all(Path(out).exists() for out in re.findall(r"--out (\S+)", step))
         else:
             exec(step, {"path": next(quickstart.glob("trials/*"))})

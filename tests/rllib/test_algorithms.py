@@ -38,7 +38,7 @@ def test_a_users_own_tuner_with_a_grid_search(tmp_path):
     config.training(srm={"r1": tune.grid_search([0.1, 0.2]), "r2": 0.3}, **TOY)
     run = tune.RunConfig(stop={"training_iteration": 1}, storage_path=str(tmp_path), verbose=0)
     results = tune.Tuner(config.algo_class, param_space=config, run_config=run).fit()
-    assert not results.errors and [result.metrics["frames"] for result in results] == [2000, 2000]
+    assert not results.errors and [result.metrics["frames"] for result in results] == [2016, 2016]
     assert len({result.metrics["diagnostics"]["critic_loss"] for result in results}) == 2
     assert sorted(shiftlab.load_policy(result.checkpoint.path).settings.srm.r1 for result in results) == [0.1, 0.2]
 

@@ -17,7 +17,7 @@ from shiftlab.store.location import Location
 from shiftlab.store.lock import sole_driver
 from shiftlab.store.records import Sweep
 from shiftlab.sweep.capacity import usable_cores
-from support.command import Mark, shiftlab
+from support.command import Mark, in_process, shiftlab
 from support.faults import records
 
 SPEC = """
@@ -87,18 +87,18 @@ def test_a_local_run_uses_loopback_only_and_leaves_nothing_behind(first_run):
 
 def test_a_finished_sweep_trains_nothing_and_more_frames_go_on_from_it(spec, out):
     before, old = policy_files(out), records(out)
-    assert "2 of them are done already" in shiftlab("run", spec, "--out", out)
+    assert "2 of them are done already" in in_process("run", spec, "--out", out)
     assert policy_files(out) == before
     more_cores = f"resources.cpus={min(usable_cores(), 2)}"
     shiftlab("run", spec, "arms=drq", "frames=400", "seeds=[0,1]", more_cores, "--out", out)
     new = records(out)
     assert all(scores in new[label] for label in old for scores in old[label])
     assert [new[f"drq seed={seed}"][-1].updates for seed in (0, 1)] == [400, 400]
-    assert before.items() <= policy_files(out).items() and "3 done" in shiftlab("status", out)
+    assert before.items() <= policy_files(out).items() and "3 done" in in_process("status", out)
 
 
 def test_old_and_new_seeds_are_scored_on_the_same_domains(spec, out):
-    shiftlab("run", spec, "arms=drq", "seeds=1", "eval.domains=noise", "--out", out)
+    in_process("run", spec, "arms=drq", "seeds=1", "eval.domains=noise", "--out", out)
     summary = pd.read_csv(out / "report/summary.csv").query("arm == 'drq'")
     assert dict(zip(summary.domain, summary.n_seeds, strict=True)) == {"train": 2, "target": 2, "noise:0.5": 2}
 
@@ -106,11 +106,11 @@ def test_old_and_new_seeds_are_scored_on_the_same_domains(spec, out):
 def test_what_would_mix_or_overwrite_results_is_refused(spec, out, tmp_path):
     before = records(out)
     assert "sac.discount: 0.3" in shiftlab("run", spec, "sac.discount=0.5", "--out", out, status=2)
-    assert "already trained" in shiftlab("run", spec, "frames=200", "--out", out, status=2)
+    assert "already trained" in in_process("run", spec, "frames=200", "--out", out, status=2)
     with sole_driver(Location.of(out)):
-        assert "in use by process" in shiftlab("run", spec, "--out", out, status=2)
-    assert "not Shiftlab's" in shiftlab("run", spec, "--out", tmp_path, status=2)
-    assert "can never be met" in shiftlab("run", spec, "resources.cpus=999", "--out", tmp_path / "new", status=2)
+        assert "in use by process" in in_process("run", spec, "--out", out, status=2)
+    assert "not Shiftlab's" in in_process("run", spec, "--out", tmp_path, status=2)
+    assert "can never be met" in in_process("run", spec, "resources.cpus=999", "--out", tmp_path / "new", status=2)
     assert records(out) == before
 
 
@@ -130,9 +130,9 @@ def test_failures_stay_small(spec, tmp_path):
 def test_eval_adds_each_domain_once(out):
     assert "newly scored: 2" in shiftlab("eval", out, "--domain", "Noise", "--domain", "own_domain:smudge")
     once = (out / "report/episodes.csv").read_text()
-    assert "newly scored: 0" in shiftlab("eval", out, "--domain", "noise:0.50")
+    assert "newly scored: 0" in in_process("eval", out, "--domain", "noise:0.50")
     assert (out / "report/episodes.csv").read_text() == once and once.count("noise:0.5") == 2 * 10
-    assert "Did you mean 'noise'" in shiftlab("eval", out, "--domain", "niose", status=2)
+    assert "Did you mean 'noise'" in in_process("eval", out, "--domain", "niose", status=2)
 
 
 def test_adapt_recovers_the_return_and_is_exported_with_the_policy(out):
@@ -143,7 +143,7 @@ def test_adapt_recovers_the_return_and_is_exported_with_the_policy(out):
     assert summary.saw_target["drq+adapt", "target"] and not summary.saw_target["drq", "target"]
 
     adapted = Sweep.read(Location.of(out)).trials()[-1].folder.uri
-    shiftlab("export", out, "--arm", "drq+adapt", "--out", out / "policy.onnx")
+    in_process("export", out, "--arm", "drq+adapt", "--out", out / "policy.onnx")
     policy = load_policy(adapted)
     with policy.make_env("target") as env:
         observations = np.stack([env.reset()[0] for _ in range(5)])
@@ -156,12 +156,12 @@ def test_photos_are_shown_by_their_folders_name_unless_it_is_taken(out, tmp_path
     for room in ("hall", "lab"):
         (tmp_path / room / "photos").mkdir(parents=True)
         Image.linear_gradient("L").rotate(len(room)).save(tmp_path / room / "photos/one.png")
-        shiftlab("adapt", out, "--target", tmp_path / room / "photos")
+        in_process("adapt", out, "--target", tmp_path / room / "photos")
     cells = {trial.cell.get("adapted_to") for trial in Sweep.read(Location.of(out)).trials()}
     assert cells == {None, "photos", str(tmp_path / "lab/photos")}
 
 
 def test_plan_prints_resolved_settings(spec):
-    trials = json.loads(shiftlab("plan", spec, "--json"))["trials"]
+    trials = json.loads(in_process("plan", spec, "--json"))["trials"]
     assert [(trial["arm"], trial["srm"] and trial["srm"]["r1"]) for trial in trials] == [("drq", None), ("gains", 0.2)]
     assert "no file and no shipped spec" in shiftlab("plan", Path("quickstrat.yaml"), status=2)
