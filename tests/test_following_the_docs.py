@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,9 @@ import pytest
 from support.command import in_process, shiftlab
 from support.manual import ROOT, blocks_of
 
-SHORT = ["frames=400", "warmup_steps=40", "sac.updates_per_step=0.1", "eval.episodes=1", "eval.curve_episodes=0"]
+SHORT = ["warmup_steps=40", "sac.updates_per_step=0.1", "eval.episodes=1", "eval.curve_episodes=0"]
+ON_A_TOY = [*SHORT, "frames=120", "seeds=0"]
+ON_DM_CONTROL = [*SHORT, "frames=2400", "observation.action_repeat=50"]  # few pictures, which cost the most
 PAGES = ["specs", "domains", "plugins", "guides/new-augmentation", "guides/own-env", "guides/extend-a-sweep"]
 PAGES += ["guides/new-method", "guides/new-suite"]
 THROUGH_RAY = ["guides/new-method"]  # each start of Ray costs half a minute
@@ -22,15 +25,15 @@ TESTED_WITH_STAND_INS = r"shiftlab data [-\w]|Tuner"  # in tests/envs and tests/
 
 @pytest.fixture(scope="module")
 def quickstart(tmp_path_factory):
-    in_process("run", "quickstart", *SHORT, "--out", out := tmp_path_factory.mktemp("quickstart"))
+    in_process("run", "quickstart", *ON_DM_CONTROL, "--out", out := tmp_path_factory.mktemp("quickstart"))
     return out
 
 
 def run_line(line, command):
     program, *arguments = shlex.split(line, comments=True)
     if program == "shiftlab":
-        one_seed = ["seeds=0"] if "examples/" in line else []
-        command(*arguments, *(SHORT + one_seed if arguments[0] == "run" else []))
+        short = ON_A_TOY if "examples/" in line else ON_DM_CONTROL
+        command(*arguments, *(short if arguments[0] == "run" else []))
     else:
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
         subprocess.run([program, *arguments], check=True, stdin=subprocess.DEVNULL, env=os.environ | {"PATH": path})
@@ -46,9 +49,11 @@ def test_a_page_can_be_followed(page, quickstart, tmp_path, monkeypatch):
     steps = [(kind, step) for kind, text in blocks for step in (text.splitlines() if kind == "sh" else [text])]
     steps = [each for each in steps if each[0] != "yaml" and not re.search(TESTED_WITH_STAND_INS, each[1])]
     assert steps
+    reads_report = any("/report/" in step for _, step in steps)
+    command = shiftlab if page in THROUGH_RAY else partial(in_process, whole_report=reads_report)
     for kind, step in steps:
         if kind == "sh":
-            run_line(step, shiftlab if page in THROUGH_RAY else in_process)
+            run_line(step, command)
             assert all(Path(out).exists() for out in re.findall(r"--out (\S+)", step))
         else:
             exec(step, {"path": next(quickstart.glob("trials/*"))})

@@ -90,9 +90,8 @@ def test_population_based_training_changes_the_rate_that_a_copied_trial_learns_a
     )
     results = fit(toy("ppo").training(lr=tune.grid_search([1e-4, 1e-3])), tmp_path, 2, scheduler=scheduler)
     assert not results.errors
-    states = [
-        next((folder / "training").glob("state-*")) for folder in (tmp_path / each.checkpoint.path for each in results)
-    ]
+    # Tune may save a copied trial into a folder that it has used before. The furthest state there is what loads.
+    states = [max((tmp_path / each.checkpoint.path / "training").glob("state-*")) for each in results]
     rates = [torch.load(state)["agent"]["optimizers"]["policy"]["param_groups"][0]["lr"] for state in states]
     assert rates.count(0.0123) == 1 and [result.metrics["frames"] for result in results] == [4096, 4096]
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from unittest import mock
 
@@ -44,8 +44,8 @@ class Mark:
         return alive
 
 
-def in_process(*arguments, status=0):
-    """As `shiftlab`, but quick: trials train in this process, with no Ray, and the report is only its CSV files."""
+def in_process(*arguments, status=0, whole_report=False):
+    """As `shiftlab`, but quick: trials train in this process, with no Ray, and by default report only CSV files."""
     from typer.testing import CliRunner
 
     from shiftlab.cli.main import app
@@ -56,7 +56,7 @@ def in_process(*arguments, status=0):
         mock.patch("ray.init", side_effect=AssertionError("a stock Ray must never start")),
         mock.patch("ray.put"),  # RLlib stores its config for remote runners, even where there are none
         mock.patch("shiftlab.sweep.rescoring._in_parallel", lambda work, jobs: [work(*job) for job in jobs]),
-        mock.patch("shiftlab.report.page.write_report", _write_csv_files),
+        nullcontext() if whole_report else mock.patch("shiftlab.report.page.write_report", _write_csv_files),
     ):
         try:
             done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)

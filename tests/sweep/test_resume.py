@@ -1,6 +1,6 @@
 import numpy as np
 
-from support.command import in_process
+from support.command import shiftlab
 from support.faults import records, run_with_faults
 
 SPEC = """
@@ -10,7 +10,8 @@ observation: {size: 16}
 arms:
   drq+srm:
     env: dmc/cartpole-swingup
-    frames: 5000
+    frames: 20k
+    observation: {action_repeat: 40}
     warmup_steps: 50
     srm: true
     sac: {batch_size: 16}
@@ -27,7 +28,7 @@ arms:
 
 def test_a_run_that_was_killed_and_resumed_gives_exactly_the_same_episodes(tmp_path):
     (spec := tmp_path / "spec.yaml").write_text(SPEC)
-    in_process("run", spec, "--out", tmp_path / "calm")
+    shiftlab("run", spec, "--out", tmp_path / "calm")
     faults = ["kill a trial", "kill the driver", "SIGHUP"]
     assert list(run_with_faults(spec, tmp_path / "stormy", faults, np.random.default_rng(0), latest=0.4)) == faults
     assert records(tmp_path / "stormy") == records(tmp_path / "calm")
