@@ -14,6 +14,7 @@ from shiftlab.settings.schema import Settings
 from shiftlab.shifts import Domain
 
 STEPS = 12
+THOROUGH_LOOKS = 8  # a range can hold hundreds, and the others get one step
 _RENDERING_NOISE = 8  # of 255: a graphics card need not draw one scene to the same bytes twice
 _DARKEST_WHITE = 16
 
@@ -22,10 +23,11 @@ def rehearse(settings: Settings, trained_in: Sequence[Domain], tested_in: Sequen
     origin = f"env: {settings.env!r}"
     looks = {domain.look: domain for domain in [*trained_in, *tested_in]}
     with closing(OwnEngine(settings, 2)) as engine:
-        for look, domain in looks.items():
+        for index, (look, domain) in enumerate(looks.items()):
+            steps = STEPS if index < THOROUGH_LOOKS else 1
             where = origin if look is None else f"{origin} in look {look}"
-            frames, rewards = _play(engine, domain, np.array([0, 1]))
-            _refuse_unpaired((frames, rewards), _play(engine, domain, np.array([1, 0])), where)
+            frames, rewards = _play(engine, domain, np.array([0, 1]), steps)
+            _refuse_unpaired((frames, rewards), _play(engine, domain, np.array([1, 0]), steps), where)
             colors = {contract.flat_color(frame) for pair in frames for frame in pair}
             if len(colors) == 1 and None not in colors:
                 raise InputError(f"{where} is blank: all of its pictures are one flat colour.")
@@ -33,12 +35,14 @@ def rehearse(settings: Settings, trained_in: Sequence[Domain], tested_in: Sequen
                 _refuse_other_than_pictures(frames, where)
 
 
-def _play(engine: OwnEngine, domain: Domain, lanes: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
+def _play(
+    engine: OwnEngine, domain: Domain, lanes: np.ndarray, steps: int
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """The same two runs of episodes, whichever lane plays which."""
     space = deepcopy(engine.action_space)
     space.seed(0)
     frames, rewards, ended = [], [], True
-    for step in range(STEPS):
+    for step in range(steps):
         if ended:
             frames.append(engine.reset(lanes, np.array([2 * step, 2 * step + 1]), [domain, domain]))
         actions = np.array([space.sample(), space.sample()])

@@ -17,8 +17,9 @@ from shiftlab.evaluation.unlabelled import overlay_files
 from shiftlab.media import files as media
 from shiftlab.media.clips import clip_files
 from shiftlab.media.official import is_official
-from shiftlab.plugins import describe_exception, is_plugin, place_in_own_code, with_options
+from shiftlab.plugins import describe_exception, is_plugin, options_for, place_in_own_code, with_options
 from shiftlab.settings.consistency import named_domains, refuse_discrete
+from shiftlab.settings.plugin_names import plugins_of
 from shiftlab.settings.schema import Settings
 from shiftlab.shifts import Domain
 
@@ -27,32 +28,42 @@ def check_trials(trials: Iterable[tuple[Settings, Sequence[str]]]) -> None:
     """Each is a trial's settings, and the domains that it will be scored on. Trials that agree are checked once."""
     checked, whole_files = set(), set[Path]()
     for settings, domains in trials:
-        shifts = [domain for domain in domains if domain != "train"]
-        seen = ["target"] if settings.sees_target and not settings.target.pictures else []
-        shown = list(dict.fromkeys(["train", *shifts, *seen]))
-        relevant = asdict(settings)
-        relevant |= dict.fromkeys(("seed", "frames", "srm", "ppo", "alignment", "eval", "algorithm", "traits"))
-        relevant["sac"] = settings.sac and (settings.sac.strong, settings.render_size, settings.uses_overlay)
-        networks = asdict(settings) | {"seed": None} if is_plugin(settings.algorithm) or settings.init_from else None
-        key = json.dumps([relevant, domains, settings.eval.validation, settings.sees_target, networks])
-        if key in checked:
-            continue
-        checked.add(key)
-        _check_files(settings, shifts, shown, whole_files)
-        try:
-            _check_domains(settings, shifts, shown)
-        except EnvCrash as error:
-            raise InputError(str(error)) from error
-        except Exception as error:
-            if isinstance(error, InputError) or not place_in_own_code(error):
-                raise
-            raise InputError(f"A domain of your own failed with {describe_exception(error)}") from error
-        if settings.sac and is_plugin(settings.sac.strong):
-            _check_augmentation(settings.sac.strong, settings)
-        if networks:
+        if (key := _pictures_key(settings, domains)) not in checked:
+            checked.add(key)
+            _check_pictures(settings, domains, whole_files)
+        has_own_networks = is_plugin(settings.algorithm) or settings.init_from
+        if has_own_networks and (key := json.dumps(asdict(settings) | {"seed": None})) not in checked:
             from shiftlab.training import rehearse_method  # it imports torch
 
+            checked.add(key)
             rehearse_method(settings)
+
+
+def _pictures_key(settings: Settings, domains: Sequence[str]) -> str:
+    """Equal for trials that are shown the same pictures, however they learn from them."""
+    relevant = asdict(settings)
+    relevant |= dict.fromkeys(("seed", "frames", "srm", "ppo", "alignment", "eval", "algorithm", "traits"))
+    relevant["sac"] = settings.sac and (settings.sac.strong, settings.render_size, settings.uses_overlay)
+    functions = sorted(set(plugins_of(settings)) - {settings.algorithm})
+    relevant["options"] = [options_for(name, settings.options) for name in functions]
+    return json.dumps([relevant, domains, settings.eval.validation, settings.sees_target])
+
+
+def _check_pictures(settings: Settings, domains: Sequence[str], whole_files: set[Path]) -> None:
+    shifts = [domain for domain in domains if domain != "train"]
+    seen = ["target"] if settings.sees_target and not settings.target.pictures else []
+    shown = list(dict.fromkeys(["train", *shifts, *seen]))
+    _check_files(settings, shifts, shown, whole_files)
+    try:
+        _check_domains(settings, shifts, shown)
+    except EnvCrash as error:
+        raise InputError(str(error)) from error
+    except Exception as error:
+        if isinstance(error, InputError) or not place_in_own_code(error):
+            raise
+        raise InputError(f"A domain of your own failed with {describe_exception(error)}") from error
+    if settings.sac and is_plugin(settings.sac.strong):
+        _check_augmentation(settings.sac.strong, settings)
 
 
 def _check_domains(settings: Settings, shifts: list[str], shown: list[str]) -> None:
