@@ -1,4 +1,4 @@
-# The best zero-shot recipe found for a laptop, beside its teacher. With the official clips, add video_hard.
+# SECANT, which is meant for new backgrounds, beside its teacher. With the official clips, add video_hard.
 name: recipe
 env: dmc/cartpole-swingup
 seeds: [0, 1, 2, 3, 4]

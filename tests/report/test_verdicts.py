@@ -186,3 +186,14 @@ def test_a_damaged_clip_or_feature_sample_costs_only_itself(tmp_path):
     page.write_report(compared(folder), folder.sweep.folder / "report")
     text = (tmp_path / "report/index.html").read_text()
     assert 'alt="a in color_hard"' in text and 'alt="a in train"' not in text
+
+
+def test_the_note_counts_only_the_comparisons_that_holm_corrected_for(tmp_path):
+    folder = Folder(tmp_path)
+    folder.add("base", BASE)
+    folder.add("better", BETTER)
+    folder.add("one seed", {"train": [700], "color_hard": [500]})
+    comparison = compared(folder)
+    tested, untested = comparison.differences
+    assert tested.holm_p_value == tested.p_value and np.isnan(untested.p_value)
+    assert "could be tested (1)" in tables.difference_table(comparison).notes[0]

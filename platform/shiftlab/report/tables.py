@@ -117,10 +117,11 @@ def _normalized_pair(comparison: Comparison, row: Row) -> str:
 
 
 def difference_table(comparison: Comparison) -> Table:
+    tested = sum(not isnan(difference.p_value) for difference in comparison.differences)
     notes = [
         "Differences are paired by seed, and ± is the half-width of an uncorrected 95% t interval. One is "
-        "supported if its p is below 0.05 after Holm's correction over this report's comparisons "
-        f"({len(comparison.differences)}). 'Not supported' does not mean equal."
+        "supported if its p is below 0.05 after Holm's correction over the comparisons that could be tested "
+        f"({tested}). 'Not supported' does not mean equal."
     ]
     if not all(difference.paired for difference in comparison.differences):
         notes.append("Where Seeds gives two counts, too few seeds are shared to pair them, and Welch's test is used.")
