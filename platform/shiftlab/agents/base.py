@@ -73,6 +73,9 @@ class Agent(ABC):
         if taken := of_family.keys() & of_method.keys():
             raise InputError(f"{type(self.method).__name__} names an optimiser {taken.pop()!r}, as its family does.")
         self.optimizers = of_family | of_method
+        self._rates_as_built = {
+            name: [group["lr"] for group in optimizer.param_groups] for name, optimizer in self.torch_optimizers.items()
+        }
 
     @property
     def torch_optimizers(self) -> dict[str, torch.optim.Optimizer]:
@@ -208,10 +211,9 @@ class Agent(ABC):
         self.networks.load_state_dict(state["networks"])
         self.agent_steps, self.updates, self._draws = state["agent_steps"], state["updates"], dict(state["draws"])
         for name, optimizer in self.torch_optimizers.items():
-            rates = [group["lr"] for group in optimizer.param_groups]  # of the settings, which may have changed since
             optimizer.load_state_dict(state["optimizers"][name])
-            for group, rate in zip(optimizer.param_groups, rates, strict=True):
-                group["lr"] = rate
+            for group, rate in zip(optimizer.param_groups, self._rates_as_built[name], strict=True):
+                group["lr"] = rate  # the settings' rate, which may have changed since
         self.follow_schedules()
         self.stages = {}
         for when, saved in _saved_stages(state).items():
