@@ -4,12 +4,12 @@ from shiftlab.settings.fields import Traits
 from shiftlab.settings.schema import OVERLAYS, Settings
 from shiftlab.settings.suite import suite_of
 
-_OF_STRONG_VIEW = ("sac.strong", "sac.conv_kernel", "sac.overlay_crop")
+STRONG_VIEW_KEYS = ("sac.strong", "sac.conv_kernel", "sac.overlay_crop")
 
 
 def is_ignored(key: str, traits: Traits) -> bool:
     """Keys of a section in use that this method never reads. Left at their defaults, they split no identity."""
-    return key.startswith(traits.ignores) or (key.startswith(_OF_STRONG_VIEW) and not traits.strong)
+    return key.startswith(traits.ignores) or (key.startswith(STRONG_VIEW_KEYS) and not traits.strong)
 
 
 def applies(key: str, settings: Settings) -> bool:

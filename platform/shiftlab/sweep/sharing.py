@@ -3,14 +3,12 @@
 import json
 from collections.abc import Sequence
 
-from shiftlab.settings.effect import applies
+from shiftlab.settings.effect import STRONG_VIEW_KEYS, applies
 from shiftlab.settings.schema import Settings
 from shiftlab.store.code import same_learning_code
 from shiftlab.store.content import hashes_in
 from shiftlab.store.records import Trial
 from shiftlab.sweep.inherit import has_started
-
-_OF_STRONG_VIEW = ("sac.strong", "sac.conv_kernel", "sac.overlay_crop", "data.overlay")
 
 
 def main_training_key(settings: Settings) -> str:
@@ -19,7 +17,7 @@ def main_training_key(settings: Settings) -> str:
         key: value for key, value in settings.identity().items() if applies(key, settings) and value is not None
     }
     if settings.traits.trains_as and not settings.sees_target:
-        of_stage = ("student.", "srm.", "schedules.srm.", *_OF_STRONG_VIEW)
+        of_stage = ("student.", "srm.", "schedules.srm.", "data.overlay", *STRONG_VIEW_KEYS)
         identity = {key: value for key, value in identity.items() if not key.startswith(of_stage)}
         identity["algorithm"] = settings.traits.trains_as
     hardware = (settings.precision, settings.resources.compile, settings.resources.runners)
