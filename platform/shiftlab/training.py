@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from shiftlab.agents.base import Feed, Pictures
 from shiftlab.agents.build import build_agent, build_critics, build_policy
 from shiftlab.agents.loop import collect_with, train_until
 from shiftlab.agents.rollouts import Collector, Segment
-from shiftlab.envs.pixel_envs import PixelEnvs
+from shiftlab.envs.pixel_envs import PixelEnvs, stage_env
 from shiftlab.errors import InputError, nearest
 from shiftlab.evaluation.policy import Policy, initial_network
 from shiftlab.evaluation.unlabelled import OVERLAY_PICTURES, buffer_sides, gather_observations, overlay_pictures
@@ -37,7 +38,7 @@ class Trainer:
         self.collector = collector = Collector(self.envs, range(settings.num_envs), settings.seed)
         policy = build_policy(settings, collector.actions)
         critics = build_critics(settings, policy, collector.actions)
-        pictures = Pictures(overlay, feeds.get("target"), feeds.get("train"))
+        pictures = Pictures(overlay, feeds.get("target"), feeds.get("train"), partial(stage_env, settings))
         self.agent = build_agent(settings, policy.to(device), critics.to(device), collector.actions, pictures)
         if settings.init_from:
             self.agent.start_from(initial_network(settings, collector.actions))

@@ -47,7 +47,7 @@ def test_success_and_named_numbers_are_recorded_per_episode():
     def recorded(names):
         settings = settings_of(env="support.toys:told", observation=OBSERVATION, eval={"info": names})
         with evaluation_envs(settings, 4) as envs:
-            right_in_the_first_lane_only = lambda _, vectors: vectors[:, :1] * [[1], [-1], [-1], [-1]]  # noqa: E731
+            right_in_the_first_lane_only = lambda _, vectors, seeds: vectors[:, :1] * [[1], [-1], [-1], [-1]]  # noqa: E731
             return play(envs, right_in_the_first_lane_only, np.arange(8)).info
 
     assert recorded("steps") == {"steps": [5] * 8, "success": [1, 0, 0, 0] * 2}

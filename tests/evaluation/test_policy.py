@@ -69,6 +69,6 @@ def test_episode_k_is_the_same_in_every_domain(env):
         for domain in ("train", "target"):
             envs.use(domain)
             rng = np.random.default_rng(0)
-            blind = lambda seen, _, rng=rng: rng.integers(envs.action_space.n, size=len(seen))  # noqa: E731
+            blind = lambda seen, *_, rng=rng: rng.integers(envs.action_space.n, size=len(seen))  # noqa: E731
             returns.append(play(envs, blind, evaluation_episode_seeds(0, 70)).returns)
     assert returns[0] == returns[1] and len(returns[0]) == 70 and len(set(returns[0])) > 3

@@ -18,6 +18,7 @@ from shiftlab.agents.hardware import seeded_init, torch_rng, uses_bf16
 from shiftlab.agents.method import AnyOptimizer, Method, Stage
 from shiftlab.agents.optimizer import Optimizer, copy_rates
 from shiftlab.agents.ppo_networks import PpoPolicy
+from shiftlab.agents.recording import OpenEnv
 from shiftlab.agents.replay import Replay
 from shiftlab.agents.rollouts import Segment
 from shiftlab.agents.sac_networks import SacPolicy
@@ -36,6 +37,7 @@ class Pictures:
     overlay: Tensor | None = None
     target: Feed | None = None
     source: Feed | None = None
+    open_env: OpenEnv | None = None  # for a stage that plays
 
 
 UPDATES_PER_CALL = 8  # long runs of updates come in pieces, so that progress and checkpoints go on
@@ -95,7 +97,10 @@ class Agent(ABC):
 
     @property
     def frames(self) -> int:
-        return self.agent_steps * self.settings.observation.action_repeat
+        """Those of a stage after training count once it has finished."""
+        settings, stage = self.settings, self.stages.get("after")
+        finished = stage and stage.updates == stage.budget and self.agent_steps == settings.main_steps
+        return (settings.agent_steps if finished else self.agent_steps) * settings.observation.action_repeat
 
     @property
     def warming_up(self) -> bool:
@@ -134,7 +139,7 @@ class Agent(ABC):
     def _stage_due(self) -> Stage | None:
         if self.updates == 0 and not self.warming_up and (stage := self._unfinished_stage("before")):
             return stage
-        if self.agent_steps == self.settings.agent_steps and self._steps_wanted():
+        if self.agent_steps == self.settings.main_steps and self._steps_wanted():
             return self._unfinished_stage("after")
         return None
 

@@ -67,6 +67,24 @@ class Encoder(nn.Module):
             return _flatten(self.body(self._stem(images)))
 
 
+class FrameMasker(nn.Module):
+    """Finds what matters in each frame alone. If an encoder's stem holds one, clips and previews show its masks."""
+
+    def __init__(self, logits: nn.Module) -> None:
+        """`logits` takes RGB frames in [0, 1], and gives one map for each."""
+        super().__init__()
+        self.logits = logits
+
+    def masks(self, images: Tensor) -> Tensor:
+        """From (N, 3 · frames, H, W) to (N, frames, h, w), in [0, 1]."""
+        frames = channels_last(images.reshape(-1, 3, *images.shape[2:]))
+        logits = self.logits(frames)
+        return logits.sigmoid().reshape(-1, images.shape[1] // 3, *logits.shape[2:])
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.masks(images)
+
+
 def _row_contrast(images: Tensor) -> Tensor:
     """12·(x − its row's mean), as two products: reducing and broadcasting are slow with few channels innermost."""
     _, channels, height, width = images.shape

@@ -1,6 +1,7 @@
 """What a method may change in either family. `SacMethod` and `PpoMethod` add each family's own hooks."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
@@ -17,10 +18,11 @@ if TYPE_CHECKING:
     from shiftlab.agents.base import Agent
 
 AnyOptimizer = Optimizer | torch.optim.Optimizer
+TestStep = Callable[[Tensor, Tensor, Tensor], None]  # takes o, the action and o′, each as a batch of one
 
 
 class Stage(ABC):
-    """Training of its own, before or after the main one. It takes no frames."""
+    """Training of its own, before or after the main one. It takes no frames but those of `steps_for_stage`."""
 
     budget: int  # of updates
     updates = 0  # so far; the agent counts them
@@ -94,6 +96,10 @@ class Method(Declaration, ABC):
     def stage_after(self) -> Stage | None:
         """It runs when the frames are spent. A larger budget later gets a new one."""
         return None
+
+    def start_test_episode(self, policy: Any, generator: torch.Generator) -> TestStep:
+        """With `adapts_in_tests`. `policy` is this episode's own copy, for the returned function to change."""
+        raise NotImplementedError(f"{type(self).__name__} adapts in tests, so it needs start_test_episode.")
 
     @property
     def input_shape(self) -> tuple[int, int, int]:

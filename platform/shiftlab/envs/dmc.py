@@ -86,6 +86,9 @@ class DmcEngine(Engine):
         entries = [self.lanes[lane].task.get_observation(self.lanes[lane].physics) for lane in which]
         return np.stack([as_vector(each, self.settings.observation.vector, self.settings.env) for each in entries])
 
+    def masks(self, which: np.ndarray) -> np.ndarray:
+        return np.stack([self.lanes[lane].renderer.body_mask() for lane in which])
+
     def close(self) -> None:
         while self.lanes:
             self.lanes.pop().physics.free()

@@ -12,6 +12,7 @@ from shiftlab.shifts.scene import Color, Scene
 
 _PLAIN = Scene()
 _TEXTURE, _MATERIAL = mujoco.mjtObj.mjOBJ_TEXTURE, mujoco.mjtObj.mjOBJ_MATERIAL
+_GEOM, _SITE = mujoco.mjtObj.mjOBJ_GEOM, mujoco.mjtObj.mjOBJ_SITE
 
 
 class Renderer:
@@ -101,6 +102,23 @@ class Renderer:
         if self.fast:
             return matte(self._frame(with_sky=False), self._frame(), background)
         return green_screen(self._frame(), background)
+
+    def body_mask(self) -> np.ndarray:
+        """Of the frame that was drawn last: all that moves, and whatever is named as a target."""
+        for geom in self._drawn.geoms[: self._drawn.ngeom]:
+            geom.segid = 254 if self._is_body(geom.objtype, geom.objid) else -1  # its red value is one more
+        flags = [int(mujoco.mjtRndFlag.mjRND_SEGMENT), int(mujoco.mjtRndFlag.mjRND_IDCOLOR)]
+        self._drawn.flags[flags] = True
+        mask = self._frame(with_sky=False)[..., 0]
+        self._drawn.flags[flags] = False
+        return mask
+
+    def _is_body(self, kind: int, number: int) -> bool:
+        owners = {int(_GEOM): self.model.geom_bodyid, int(_SITE): self.model.site_bodyid}
+        if kind not in owners:
+            return True  # a tendon
+        is_target = "target" in (mujoco.mj_id2name(self.model, kind, number) or "")
+        return is_target or self.model.body_weldid[owners[kind][number]] != 0
 
     def _frame(self, with_sky: bool = True) -> np.ndarray:
         self._drawn.flags[mujoco.mjtRndFlag.mjRND_SKYBOX] = with_sky

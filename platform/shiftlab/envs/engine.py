@@ -13,6 +13,10 @@ from shiftlab.shifts import Domain
 Step = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # frames, rewards, terminated, truncated
 
 
+class NoMasksError(InputError):
+    """The env cannot say which pixels show the body."""
+
+
 def as_vector(entries: Mapping[str, Any], names: Sequence[str], origin: str) -> np.ndarray:
     for name in names:
         if name not in entries:
@@ -45,6 +49,10 @@ class Engine(ABC):
     def vectors(self, which: np.ndarray) -> np.ndarray:
         """The entries that `observation.vector` names, side by side, as they are now: float32 (len(which), D)."""
         raise InputError("observation.vector: this env has nothing but pictures to give.")
+
+    def masks(self, which: np.ndarray) -> np.ndarray:
+        """Where the newest frames show the body: uint8 (len(which), H, W), from 0 to 255."""
+        raise NoMasksError("This env has no masks to give.")
 
     def episode_info(self, lane: int) -> dict[str, float]:
         """Numbers about the episode that has just ended there, such as `success`."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shiftlab.envs.engine import Engine, Step
+from shiftlab.envs.engine import Engine, NoMasksError, Step
 from shiftlab.envs.own_process import EnvProcess
 from shiftlab.errors import InputError
 from shiftlab.plugin_code import describe_code
@@ -46,6 +46,12 @@ class OwnEngine(Engine):
 
     def vectors(self, which: np.ndarray) -> np.ndarray:
         return self.process.call("vectors", which.tolist())
+
+    def masks(self, which: np.ndarray) -> np.ndarray:
+        masks = self.process.call("masks", which.tolist())
+        if masks is None:
+            raise NoMasksError(f"env: {self.name!r} has no masks to give. Add the method body_mask() to it.")
+        return masks
 
     def episode_info(self, lane: int) -> dict[str, float]:
         return self.process.call("episode_info", lane)

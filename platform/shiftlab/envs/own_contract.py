@@ -149,6 +149,14 @@ def as_frame(picture: Any, origin: str) -> np.ndarray:
     return np.broadcast_to(frame, (*frame.shape[:2], 3))
 
 
+def as_mask(mask: Any, shape: tuple[int, ...], origin: str) -> np.ndarray:
+    """uint8, 0 or 255."""
+    if not isinstance(mask, np.ndarray) or mask.dtype != bool or mask.shape != shape:
+        found = f"{mask.dtype} {mask.shape}" if isinstance(mask, np.ndarray) else type(mask).__name__
+        raise InputError(f"{origin} gave {found} from body_mask, but must give a bool array of the shape {shape}.")
+    return mask * np.uint8(255)
+
+
 def flat_color(frame: np.ndarray) -> bytes | None:
     """The colour of a picture that has only one."""
     pixels = frame.tobytes()

@@ -57,7 +57,7 @@ class _Copy:
         self.frames = 0
         result = self.env.reset(seed=seed)
         frame = contract.first_frame(result, self.env, self.origin).copy()
-        self.numbers = {}
+        self.numbers, self.shape = {}, frame.shape[:2]
         self._keep_vector(result[0])
         self.blanks.see(frame, first=True)
         return frame
@@ -150,6 +150,15 @@ class Lanes:
 
     def vectors(self, which: list[int]) -> np.ndarray:
         return np.stack([self.lanes[lane].vector for lane in which])
+
+    def masks(self, which: list[int]) -> np.ndarray | None:
+        masks = []
+        for copy in (self.lanes[lane] for lane in which):
+            if not copy.env.has_wrapper_attr("body_mask"):
+                return None
+            self._turn_to(copy)
+            masks.append(contract.as_mask(copy.env.get_wrapper_attr("body_mask")(), copy.shape, self.origin))
+        return np.array(masks)
 
     def episode_info(self, lane: int) -> dict[str, float]:
         numbers = self.lanes[lane].numbers

@@ -16,7 +16,7 @@ TIMEOUT_VARIABLE = "SHIFTLAB_ENV_TIMEOUT"
 _DEFAULT_TIMEOUT = "45"
 _TICK = 0.25  # waiting is counted in ticks, so that a laptop's sleep or Ctrl-Z is not taken for a hang
 _DOING = {"start": "while it was made", "reset": "in reset", "step": "in step", "close": "in close"}
-_DOING |= dict.fromkeys(("vectors", "episode_info"), "after step")
+_DOING |= dict.fromkeys(("vectors", "masks", "episode_info"), "after step")
 
 
 class EnvCrash(RuntimeError):

@@ -30,6 +30,12 @@ def resize_frames(frames: np.ndarray, size: int) -> np.ndarray:
     return np.asarray(narrow.resize((size, count * size), Image.Resampling.BOX)).reshape(count, size, size, -1)[..., :3]
 
 
+def resize_stacks(stacks: np.ndarray, size: int) -> np.ndarray:
+    """Likewise for (..., 3 · frames, H, W)."""
+    frames = stacks.reshape(-1, 3, *stacks.shape[-2:]).transpose(0, 2, 3, 1)
+    return resize_frames(frames, size).transpose(0, 3, 1, 2).reshape(*stacks.shape[:-2], size, size)
+
+
 class PixelEnvs:
     """`observations` and `vectors` are updated in place by `reset` and `step`, for the lanes in `which`.
 
@@ -95,6 +101,14 @@ class PixelEnvs:
         """A copy, as (N, H, W, 3)."""
         return self.observations[:, -3:].transpose(0, 2, 3, 1).copy()
 
+    def resized(self, size: int) -> np.ndarray:
+        return resize_stacks(self.observations, size)
+
+    def masks(self) -> np.ndarray:
+        """uint8 (N, H, W): how much of each pixel of the newest frames shows the body, out of 255."""
+        masks = self.engine.masks(np.arange(len(self.observations)))
+        return resize_frames(masks[..., None].repeat(3, axis=3), self.settings.render_size)[..., 0]
+
     def close(self) -> None:
         self.engine.close()
 
@@ -103,6 +117,11 @@ class PixelEnvs:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def stage_env(settings: Settings) -> PixelEnvs:
+    """The training domain, as the finished policy will see it when it is scored."""
+    return PixelEnvs(settings.as_scored(), for_scoring=True)
 
 
 def measure_vector(settings: Settings) -> int:

@@ -1,13 +1,13 @@
 """Paired evaluation: a fixed list of episodes, played to their ends in batches."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from shiftlab.agents.hardware import torch_rng
 from shiftlab.envs.pixel_envs import PixelEnvs
+from shiftlab.evaluation.players import Play, adapting_play, frozen_play
 from shiftlab.evaluation.policy import Policy
 from shiftlab.seeding import evaluation_episode_seeds
 from shiftlab.settings.schema import Settings
@@ -30,11 +30,8 @@ def evaluation_envs(settings: Settings, episodes: int) -> PixelEnvs:
     return PixelEnvs(settings, "train", min(episodes, load_suite(settings.env).scoring_lanes), for_scoring=True)
 
 
-def play(envs: PixelEnvs, act: Callable[[np.ndarray, np.ndarray], np.ndarray], seeds: np.ndarray) -> Played:
-    """Every seed's episode is played once and in full, so short episodes count no more than long ones.
-
-    `act` takes observations and vectors.
-    """
+def play(envs: PixelEnvs, act: Play, seeds: np.ndarray) -> Played:
+    """Every seed's episode is played once and in full, so short episodes count no more than long ones."""
     lanes = np.arange(len(envs.observations))
     returns = np.zeros(len(seeds))
     infos: dict[int, dict[str, float]] = {}
@@ -52,7 +49,7 @@ def play(envs: PixelEnvs, act: Callable[[np.ndarray, np.ndarray], np.ndarray], s
             if start == 0 and len(samples) < 10 * FEATURE_SAMPLES:
                 row = len(samples) % len(which)
                 samples.append((observations[row].copy(), vectors[row]))
-            rewards, terminated, truncated = envs.step(which, act(observations, vectors))
+            rewards, terminated, truncated = envs.step(which, act(observations, vectors, wave[which]))
             returns[start + which] += rewards
             ended = terminated | truncated
             infos |= {start + lane: envs.engine.episode_info(lane) for lane in which[ended].tolist()}
@@ -66,17 +63,19 @@ def play(envs: PixelEnvs, act: Callable[[np.ndarray, np.ndarray], np.ndarray], s
     return Played(returns.tolist(), np.stack(opening), (np.stack(pictures), np.stack(sampled_vectors)), clips, info)
 
 
-def play_domains(policy: Policy, domains: Iterable[str], episodes: int) -> Iterator[tuple[str, Played]]:
-    """The SAC family takes its mean action and the PPO family samples, as in their papers."""
-    settings = policy.settings
+def play_domains(
+    policy: Policy, domains: Iterable[str], episodes: int, adapting: bool = True
+) -> Iterator[tuple[str, Played]]:
+    """The SAC family takes its mean action and the PPO family samples, as in their papers.
+
+    A method that adapts in tests does so only if `adapting`. That is slow, so learning curves go without it.
+    """
+    settings = policy.viewing
     device = next(policy.pipeline.parameters()).device
     with evaluation_envs(settings, episodes) as envs:
         for domain in domains:
             envs.use(domain)
             generator = torch_rng(device, settings.seed, "evaluation actions") if settings.ppo else None
             seeds = evaluation_episode_seeds(settings.seed, episodes)
-            yield domain, play(envs, _acting(policy, generator), seeds)
-
-
-def _acting(policy: Policy, generator: torch.Generator | None) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
-    return lambda observations, vectors: policy.act(observations, generator, vectors)
+            adapts = adapting and settings.traits.adapts_in_tests
+            yield domain, play(envs, (adapting_play if adapts else frozen_play)(policy, generator), seeds)

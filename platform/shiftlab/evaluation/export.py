@@ -22,7 +22,7 @@ def export_onnx(policy: Policy, file: Path) -> float:
         require_extra(module, "onnx")
     import onnxruntime
 
-    rng, settings = np.random.default_rng(0), policy.settings
+    rng, settings = np.random.default_rng(0), policy.viewing
     inputs: dict[str, np.ndarray] = {
         "observations": rng.integers(256, size=(32, *settings.observation_shape), dtype=np.uint8)
     }
@@ -42,7 +42,7 @@ def export_onnx(policy: Policy, file: Path) -> float:
     model = program.model_proto
     for node in model.graph.node:
         del node.metadata_props[:]  # stack traces, with the paths of this machine
-    about = {"env": policy.settings.env, **asdict(policy.settings.observation)}
+    about = {"env": policy.settings.env, **asdict(settings.observation)}
     model.metadata_props.add(key="shiftlab", value=json.dumps(about))
     content = model.SerializeToString()
 

@@ -10,16 +10,18 @@ from typing import Any, Self
 import numpy as np
 import safetensors.torch
 import torch
+import torch.nn.functional as F
 from pydantic import TypeAdapter
 from torch import Tensor, nn
 
 from shiftlab.agents.actions import Actions
 from shiftlab.agents.base import Agent
 from shiftlab.agents.build import build_policy
+from shiftlab.agents.encoders import FrameMasker, to_float
 from shiftlab.agents.translator import Translator
 from shiftlab.envs.gymnasium_env import PixelEnv
 from shiftlab.envs.own_contract import as_frame
-from shiftlab.envs.pixel_envs import resize_frames
+from shiftlab.envs.pixel_envs import resize_frames, resize_stacks
 from shiftlab.errors import InputError
 from shiftlab.evaluation.policy_files import policy_file, read_policy
 from shiftlab.plugins import is_plugin
@@ -71,6 +73,11 @@ class Policy:
         self.pipeline = Pipeline(settings, actions, translator, final).eval()
         self._stack: np.ndarray | None = None
 
+    @property
+    def viewing(self) -> Settings:
+        """The settings under which an env gives the pictures that it takes."""
+        return self.settings.as_scored() if self.final else self.settings
+
     @classmethod
     def of(cls, agent: Agent) -> Self:
         """A frozen copy of what the agent would be scored by now."""
@@ -98,18 +105,17 @@ class Policy:
                 observation["picture"],
                 np.asarray(observation["vector"], np.float32).reshape(-1, size),
             )
-        observation, shape = np.asarray(observation), self.settings.observation_shape
+        observation, shape = np.asarray(observation), self.viewing.observation_shape
         is_stack = observation.ndim in (3, 4) and observation.shape[-3] == shape[0] and observation.shape[-1] > 4
         if observation.dtype != np.uint8 or not is_stack:
             observation = self._stacked(observation)
-        frames = observation.reshape(-1, 3, *observation.shape[-2:]).transpose(0, 2, 3, 1)
-        stacks = resize_frames(frames, shape[-1]).transpose(0, 3, 1, 2).reshape(-1, *shape)
+        stacks = resize_stacks(observation, shape[-1]).reshape(-1, *shape)
         actions = self.act(stacks, generator, vectors)
         return actions if observation.ndim == 4 else actions[0]
 
     def _stacked(self, picture: np.ndarray) -> np.ndarray:
-        frame = as_frame(picture, f"This policy takes uint8 {self.settings.observation_shape} or a picture. The call")
-        frame = resize_frames(frame[None], self.settings.render_size)[0].transpose(2, 0, 1)
+        frame = as_frame(picture, f"This policy takes uint8 {self.viewing.observation_shape} or a picture. The call")
+        frame = resize_frames(frame[None], self.viewing.render_size)[0].transpose(2, 0, 1)
         earlier = [frame] * (self.settings.observation.frame_stack - 1) if self._stack is None else [self._stack[3:]]
         self._stack = np.concatenate([*earlier, frame])
         return self._stack
@@ -135,9 +141,20 @@ class Policy:
         seen = self.pipeline.seen(self._tensor(observations))
         return self.pipeline.network.features(seen, self._vectors(vectors)).cpu().numpy()
 
+    @torch.inference_mode()
+    def masks(self, observations: np.ndarray) -> np.ndarray | None:
+        """If it masks what it sees: uint8 (N, H, W), for the newest frame of each observation."""
+        stem = self.pipeline.network.encoder.stem
+        masker = next((layer for layer in stem.modules() if isinstance(layer, FrameMasker)), None)
+        if masker is None:
+            return None
+        newest = to_float(self.pipeline.seen(self._tensor(observations))[:, -3:])
+        masks = F.interpolate(masker.masks(newest), size=observations.shape[-2:])
+        return (255 * masks[:, 0]).round().byte().cpu().numpy()
+
     def make_env(self, domain: str = "train", seed: int = 0) -> PixelEnv:
         """This policy's task as it is scored, with the picture size and action repeat that it was trained with."""
-        return PixelEnv(self.settings, domain, seed, for_scoring=True)
+        return PixelEnv(self.viewing, domain, seed, for_scoring=True)
 
     def to_bytes(self) -> bytes:
         tensors = {name: tensor.cpu().contiguous() for name, tensor in self.pipeline.state_dict().items()}

@@ -13,5 +13,5 @@ def random_returns(settings: Settings, episodes: int) -> list[float]:
         envs.engine.stop_drawing()
         actions = Actions.of(envs.action_space)
         return play(
-            envs, lambda observations, _: actions.to_env(actions.uniform(len(observations), rng)), seeds
+            envs, lambda observations, *_: actions.to_env(actions.uniform(len(observations), rng)), seeds
         ).returns

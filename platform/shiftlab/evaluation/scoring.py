@@ -36,14 +36,20 @@ def record_scores(trial: Trial, policy: Policy, domains: list[str], episodes: in
     if not domains:
         return
     is_final = frames == trial.final_frames
-    for domain, played in play_domains(policy, domains, episodes):
+    for domain, played in play_domains(policy, domains, episodes, adapting=is_final):
         if is_final:
-            trial.media(domain, ".webp").write(animation(played.opening[:, -3:].transpose(0, 2, 3, 1)))
+            trial.media(domain, ".webp").write(animation(with_masks(policy, played.opening)))
             np.save(features := io.BytesIO(), policy.features(*played.samples).astype(np.float16))
             trial.media(domain, ".npy").write(features.getvalue())
         data = describe_domain(policy.settings, domain)
         scores = Scores(domain, data, frames, updates, played.returns, played.clips, info=played.info)
         trial.save_scores(replace(scores, stage="final" if is_final else "curve"))
+
+
+def with_masks(policy: Policy, observations: np.ndarray) -> np.ndarray:
+    """The newest frames as (N, H, W, 3). If the policy masks them, each has its mask below it."""
+    frames, masks = observations[:, -3:].transpose(0, 2, 3, 1), policy.masks(observations)
+    return frames if masks is None else np.concatenate([frames, masks[..., None].repeat(3, axis=3)], axis=1)
 
 
 def animation(frames: np.ndarray) -> bytes:

@@ -1,5 +1,6 @@
 """A Learner that runs Shiftlab's update steps, which step their own optimisers."""
 
+from functools import partial
 from typing import Any
 
 import ray
@@ -8,6 +9,7 @@ from ray.rllib.core.learner.torch.torch_learner import TorchLearner
 
 from shiftlab.agents.base import Pictures
 from shiftlab.agents.build import build_agent
+from shiftlab.envs.pixel_envs import stage_env
 from shiftlab.evaluation.policy import Policy, initial_network
 from shiftlab.evaluation.unlabelled import buffer_sides, overlay_pictures
 from shiftlab.rllib.feed import BufferFeed
@@ -25,7 +27,7 @@ class PixelLearner(TorchLearner):
             for side in buffer_sides(settings)
         }
         overlay = torch.from_numpy(overlay_pictures(settings)).to(self.device) if settings.uses_overlay else None
-        pictures = Pictures(overlay, self.feeds.get("target"), self.feeds.get("train"))
+        pictures = Pictures(overlay, self.feeds.get("target"), self.feeds.get("train"), partial(stage_env, settings))
         self.agent = build_agent(settings, module.policy, module.critics, module.actions, pictures)
         if settings.init_from:
             self.agent.start_from(initial_network(settings, module.actions))

@@ -18,6 +18,8 @@ METHODS = {
     "svea": "shiftlab.methods.svea:SVEA",
     "sada": "shiftlab.methods.sada:SADA",
     "secant": "shiftlab.methods.secant:SECANT",
+    "masker": "shiftlab.methods.masker:Masker",
+    "privileged_masker": "shiftlab.methods.masker:PrivilegedMasker",
     "ppo": "shiftlab.methods.ppo:PPO",
     "rdr": "shiftlab.methods.rdr:RDR",
     "wappo": "shiftlab.methods.wappo:WAPPO",
@@ -37,11 +39,27 @@ class Declaration:
     sections: ClassVar[tuple[str, ...]] = ()  # `student` or `alignment`, if it reads those settings
     ignores: ClassVar[tuple[str, ...]] = ()  # keys of its sections that it never reads, by how they begin
     trains_as: ClassVar[str] = ""  # a built-in method that it equals until its stage; only that stage sees SRM
+    later_options: ClassVar[tuple[str, ...]] = ()  # act only after the main training, which arms then share
     has_stage_after: ClassVar[bool] = False  # found out when a subclass is made
 
     @dataclass(frozen=True)
     class Options:
         """Its own settings, which a spec gives as `options.NAME`."""
+
+    @classmethod
+    def steps_for_stage(cls, options: Any) -> int:
+        """Agent steps that its stage after training plays. They come out of the budget, up to a quarter of it."""
+        return 0
+
+    @classmethod
+    def scored_size(cls, options: Any) -> int:
+        """The side of the pictures that its finished policy takes, or 0 for `observation.size`."""
+        return 0
+
+    @classmethod
+    def adapts_in_tests(cls, options: Any) -> bool:
+        """Whether the finished policy goes on learning, through `start_test_episode`, while it is scored."""
+        return False
 
 
 def canonical_method(name: str) -> str:

@@ -45,6 +45,10 @@ class Traits:
     stage_after: bool = False  # so a finished budget's policy is no point on a learning curve
     paper: dict[str, Any] = mapping()  # its own values under the paper preset
     trains_as: str = ""
+    stage_steps: int = 0  # agent steps that the stage after training would like to play
+    scored_size: int = 0  # the side of the finished policy's pictures, if it is not `observation.size`
+    later_options: tuple[str, ...] = ()  # those of the method that act only after the main training
+    adapts_in_tests: bool = False
     test_options: tuple[str, ...] = ()  # those options that only test domains read
     default_frames: int | None = None  # the budget of the preset as it was then
     vector_size: int = 0  # of `observation.vector`

@@ -51,6 +51,7 @@ def memory_bytes(settings: Settings) -> int:
     observation = settings.observation_shape[0] * settings.render_size**2
     stored = settings.num_envs * settings.ppo.rollout_steps * observation if settings.ppo else replay_bytes(settings)
     target = settings.target.size * observation if settings.sees_target else 0
+    stored += settings.stage_steps * 5 * settings.as_scored().render_size ** 2  # frames and masks
     processes = 1 + settings.resources.runners
     return processes * PROCESS_BYTES + stored + target + 2 * 4 * batch_size(settings) * _activation_floats(settings)
 

@@ -54,7 +54,7 @@ def resolve(given: dict[str, Any], folder: Path | None = None, method: type[Decl
     values = {key: value for key, value in values.items() if not key.startswith("options.")} | options
     nested = _nested(values | {"env": env, "algorithm": algorithm}, _sections(suite, method, given), traits)
     settings = _with_canonical_names(validated(nested), folder or Path.cwd())
-    settings = _with_function_options(settings, given)
+    settings = _with_function_options(_with_option_traits(settings, method), given)
     for key, points in settings.schedules.items():
         for _, value in points:
             validated(asdict(settings.with_value(key, value)))
@@ -72,6 +72,22 @@ def _with_traits(settings: Settings, **traits: Any) -> Settings:
     return replace(settings, traits=replace(settings.traits, **traits))
 
 
+def _with_option_traits(settings: Settings, method: type[Declaration]) -> Settings:
+    options = method.Options(**settings.options)
+    adapts = method.adapts_in_tests(options)
+    settings = _with_traits(
+        settings,
+        stage_steps=method.steps_for_stage(options),
+        scored_size=method.scored_size(options),
+        later_options=method.later_options,
+        adapts_in_tests=adapts,
+        stage_after=method.has_stage_after or adapts,
+    )
+    if settings.traits.stage_steps and not settings.stage_steps:
+        raise InputError(f"frames: {settings.frames} leaves no steps for the last stage of {settings.algorithm}.")
+    return settings
+
+
 def _own_preset(method: type[Declaration], preset: str) -> dict[str, Any]:
     if unknown := method.presets.keys() - {"laptop", "paper"}:
         raise InputError(f"{method.__name__}.presets: {unknown.pop()!r} is no preset. They are laptop and paper.")
@@ -83,14 +99,13 @@ def _traits(method: type[Declaration]) -> Traits:
     paper = defaults | _own_preset(method, "paper")
     as_saved = {key: str(value) if isinstance(value, Schedule) else value for key, value in paper.items()}
     return Traits(
-        method.weak,
-        method.strong,
-        method.needs,
-        method.departures,
-        method.ignores,
-        method.has_stage_after,
-        as_saved,
-        vars(method).get("trains_as", ""),  # never inherited: a subclass may well train differently
+        weak=method.weak,
+        strong=method.strong,
+        needs=method.needs,
+        departures=method.departures,
+        ignores=method.ignores,
+        paper=as_saved,
+        trains_as=vars(method).get("trains_as", ""),  # never inherited: a subclass may well train differently
     )
 
 

@@ -16,7 +16,8 @@ Render = Literal["full", "coarse", "fast"]
 Pixels = Literal["raw", "centered", "rows"]
 Convolutions = tuple[tuple[int, int, int], ...]
 
-TARGET_PICTURES = "unlabelled target pictures"  # the one need that Shiftlab itself supplies
+TARGET_PICTURES = "unlabelled target pictures"  # the needs that Shiftlab itself supplies
+SIMULATOR_MASKS = "the simulator's masks"
 OVERLAYS = ("overlay", "moving_overlay", "mixed")  # the strong views that need pictures
 _ELEVEN_LAYERS = ((32, 3, 2), *[(32, 3, 1)] * 10)
 
@@ -254,8 +255,24 @@ class Settings:
     @property
     def agent_steps(self) -> int:
         """The budget, rounded up to whole rounds of collection."""
-        per_round = self.num_envs * (self.ppo.rollout_steps if self.ppo else 1)
-        return -(-self.frames // (self.observation.action_repeat * per_round)) * per_round
+        return -(-self.frames // (self.observation.action_repeat * self._round)) * self._round
+
+    @property
+    def _round(self) -> int:
+        return self.num_envs * (self.ppo.rollout_steps if self.ppo else 1)
+
+    @property
+    def stage_steps(self) -> int:
+        """The part of the budget that a stage after training plays: what it asks for, up to a quarter."""
+        return -(-min(self.traits.stage_steps, self.agent_steps // 4) // self._round) * self._round
+
+    @property
+    def main_steps(self) -> int:
+        return self.agent_steps - self.stage_steps
+
+    def as_scored(self) -> Self:
+        """With the picture size of the finished policy."""
+        return self.with_value("observation.size", self.traits.scored_size or self.observation.size)
 
     @property
     def final_frames(self) -> int:

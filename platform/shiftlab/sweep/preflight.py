@@ -11,6 +11,7 @@ from shiftlab.agents.actions import Actions
 from shiftlab.envs.domains import background_files, open_domains
 from shiftlab.envs.own_process import EnvCrash
 from shiftlab.envs.own_rehearsal import rehearse
+from shiftlab.envs.pixel_envs import stage_env
 from shiftlab.errors import InputError
 from shiftlab.evaluation.paired_frames import paired_frames
 from shiftlab.evaluation.unlabelled import overlay_files
@@ -20,7 +21,7 @@ from shiftlab.media.official import is_official
 from shiftlab.plugins import describe_exception, is_plugin, options_for, place_in_own_code, with_options
 from shiftlab.settings.consistency import named_domains, refuse_discrete
 from shiftlab.settings.plugin_names import plugins_of
-from shiftlab.settings.schema import Settings
+from shiftlab.settings.schema import SIMULATOR_MASKS, Settings
 from shiftlab.shifts import Domain
 
 
@@ -31,12 +32,22 @@ def check_trials(trials: Iterable[tuple[Settings, Sequence[str]]]) -> None:
         if (key := _pictures_key(settings, domains)) not in checked:
             checked.add(key)
             _check_pictures(settings, domains, whole_files)
+        if SIMULATOR_MASKS in settings.traits.needs and settings.env not in checked:
+            checked.add(settings.env)
+            _check_masks(settings)
         has_own_networks = is_plugin(settings.algorithm) or settings.init_from
         if has_own_networks and (key := json.dumps(asdict(settings) | {"seed": None})) not in checked:
             from shiftlab.training import rehearse_method  # it imports torch
 
             checked.add(key)
             rehearse_method(settings)
+
+
+def _check_masks(settings: Settings) -> None:
+    only = np.zeros(1, np.int64)
+    with stage_env(settings) as env:
+        env.reset(only, only)
+        env.masks()
 
 
 def _pictures_key(settings: Settings, domains: Sequence[str]) -> str:

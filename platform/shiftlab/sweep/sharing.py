@@ -16,12 +16,14 @@ def main_training_key(settings: Settings) -> str:
     identity = {
         key: value for key, value in settings.identity().items() if applies(key, settings) and value is not None
     }
+    for name in settings.traits.later_options:
+        identity.pop(f"options.{name}", None)
     if settings.traits.trains_as and not settings.sees_target:
         of_stage = ("student.", "srm.", "schedules.srm.", "data.overlay", *STRONG_VIEW_KEYS)
         identity = {key: value for key, value in identity.items() if not key.startswith(of_stage)}
         identity["algorithm"] = settings.traits.trains_as
     hardware = (settings.precision, settings.resources.compile, settings.resources.runners)
-    return json.dumps([identity, settings.final_frames, settings.init_from, hardware], sort_keys=True)
+    return json.dumps([identity, settings.main_steps, settings.init_from, hardware], sort_keys=True)
 
 
 def _key(trial: Trial) -> str:

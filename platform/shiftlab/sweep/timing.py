@@ -100,7 +100,7 @@ def estimate_seconds(plan: Plan) -> tuple[float, float]:
     trained = set()
     for trial in trials:
         settings, costs = trial.settings, costs_of(trial.settings)
-        main = settings.agent_steps * costs.agent_step
+        main = settings.main_steps * costs.agent_step
         rest = settings.agent_steps * costs.stage_after + _scored_steps(settings) * costs.scored_step
         key = main_training_key(settings)
         total += rest if key in trained else main + rest

@@ -62,6 +62,8 @@ def _last_checkpoint(folder: Location) -> _Checkpoint | None:
         if policy and states:
             agent_steps, updates = map(int, states[-1])
             settings = settings_in(policy)
+            if agent_steps == settings.main_steps:  # a stage after training has played the rest
+                agent_steps = settings.agent_steps
             frames = agent_steps * settings.observation.action_repeat
             return _Checkpoint(folder, policy, replace(settings, frames=frames), updates)
     return None

@@ -1,0 +1,150 @@
+"""After the teacher: record its play, train the masker, draw the recording's masks, and train the student on them."""
+
+import copy
+from functools import cached_property
+from typing import TYPE_CHECKING, cast
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from shiftlab.agents.encoders import FrameMasker, to_float, with_vectors
+from shiftlab.agents.hardware import torch_rng
+from shiftlab.agents.method import Stage
+from shiftlab.agents.optimizer import Optimizer
+from shiftlab.agents.recording import Recording
+from shiftlab.agents.sac_networks import SacPolicy
+from shiftlab.agents.terms import Metrics
+from shiftlab.augment.layout import channels_last
+from shiftlab.augment.srm import draw_mask
+from shiftlab.methods.masker.labels import masks_from_motion
+from shiftlab.methods.masker.scenes import Scenes
+from shiftlab.methods.secant import imitation_loss
+from shiftlab.seeding import numpy_rng
+from shiftlab.settings.schema import SIMULATOR_MASKS
+
+if TYPE_CHECKING:
+    from shiftlab.methods.masker import Masker
+
+CROP, CLUTTERED, RECOLORED, CLEAN = 40, 11, 8, 1  # a masker's batch: the side of its crops, and how many of each kind
+CLIP_STEPS = 10  # frames of the recording that share a look
+STUDENT_BATCH = 64
+RATE, MUON_RATE = 3e-3, 6e-3
+
+
+class MaskerStage(Stage):
+    policy: SacPolicy
+
+    def __init__(self, method: "Masker") -> None:
+        agent, settings, options = method.agent, method.settings, method.options
+        self.method, self.seed, self.device = method, settings.seed, agent.device
+        teacher = cast(SacPolicy, agent.averaged_policy)
+        assert agent.pictures.open_env
+        self.recording = Recording(teacher, agent.pictures.open_env, settings, SIMULATOR_MASKS in method.needs)
+
+        self.policy = method.build_scored_policy(agent.actions)
+        self.policy.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.policy.actor.head = copy.deepcopy(teacher.actor.head).requires_grad_(False)
+        self.masker, self.student = cast(FrameMasker, self.policy.encoder.stem), self.policy.encoder.body
+        self.masker_optimizer = Optimizer(self.masker.parameters(), RATE, MUON_RATE)
+        self.student_optimizer = Optimizer(
+            [*self.student.parameters(), *self.policy.actor.parameters()], RATE, MUON_RATE
+        )
+
+        steps, side = self.recording.length, options.size // 2
+        self.seen = torch.empty(2, steps, side, side, dtype=torch.uint8)  # masks of the clean, and of changed frames
+        self.clips_seen, self.clips = 0, -(-steps // CLIP_STEPS)
+        self.masker_budget = max(round(steps * options.masker_updates), 1)
+        self.student_budget = max(round(steps * options.student_updates), 1)
+        self.budget = steps + self.masker_budget + self.clips + self.student_budget
+
+    def parts(self) -> dict[str, nn.Module | torch.optim.Optimizer]:
+        return {"policy": self.policy, "masker": self.masker_optimizer.adam, "student": self.student_optimizer.adam}
+
+    def update(self) -> Metrics:
+        """What a checkpoint leaves out, the recording and its masks, is made up to here first."""
+        step = self.updates
+        self.recording.play_to(min(step + 1, self.recording.length))
+        step -= self.recording.length
+        if step < 0:
+            return {}
+        if step < self.masker_budget:
+            return {"mask_loss": self._update_masker(step)}
+        step -= self.masker_budget
+        while self.clips_seen < min(step + 1, self.clips):
+            self._mask_next_clip()
+        return {} if step < self.clips else {"student_loss": self._update_student(step - self.clips)}
+
+    @cached_property
+    def labels(self) -> Tensor:
+        return masks_from_motion(self.recording.frames) if self.recording.masks is None else self.recording.masks
+
+    @cached_property
+    def _scenes(self) -> Scenes:
+        return Scenes(torch_rng(self.device, self.seed, "clutter"))
+
+    def scenes(self, stream: str, step: int) -> Scenes:
+        self._scenes.generator = torch_rng(self.device, self.seed, stream, step)
+        return self._scenes
+
+    def _crops(self, count: int, step: int) -> tuple[Tensor, Tensor]:
+        """Clips of one frame, with their masks. Most show some of the body, anywhere in the crop."""
+        rng, size = numpy_rng(self.seed, "masker crops", step), self.labels.shape[-1]
+        side, frames, masks = min(CROP, size), [], []
+        for number in rng.integers(self.recording.length, size=count):
+            body = self.labels[number].numpy().ravel().nonzero()[0]
+            pixel = rng.choice(body) if len(body) and rng.random() < 0.8 else rng.integers(size * size)
+            top, left = (divmod(pixel, size) - rng.integers(side // 4, side - side // 4, 2)).clip(0, size - side)
+            frames.append(self.recording.frames[number, :, top : top + side, left : left + side])
+            masks.append(self.labels[number, None, top : top + side, left : left + side])
+        return self._floats(torch.stack(frames))[:, None], self._floats(torch.stack(masks))[:, None]
+
+    def _floats(self, pixels: Tensor) -> Tensor:
+        return to_float(pixels.to(self.device))
+
+    def _update_masker(self, step: int) -> Tensor:
+        kinds, scenes = (CLUTTERED, RECOLORED, CLEAN), self.scenes("masker", step)
+        crops, masks = self._crops(sum(kinds), step)
+        (first, second, clean), (first_masks, second_masks, _) = crops.split(kinds), masks.split(kinds)
+        images = torch.cat([scenes.on_clutter(first, first_masks), scenes.recolored(second, second_masks), clean])
+        logits = self.masker.logits(channels_last(self._with_srm(images[:, 0], step)))
+        loss = F.binary_cross_entropy_with_logits(logits, F.avg_pool2d(masks[:, 0], 2))
+        _minimize(self.masker_optimizer, loss, step / self.masker_budget)
+        return loss
+
+    def _with_srm(self, images: Tensor, step: int) -> Tensor:
+        def target_pictures() -> Tensor:
+            return F.interpolate(self.method.agent.draw_pictures("target", len(images))[:, -3:], images.shape[-2:])
+
+        srm = self.method.settings.srm
+        mask = srm and draw_mask(srm, images, numpy_rng(self.seed, "masker srm", step), target_pictures)
+        return mask(images) if mask else images
+
+    @torch.no_grad()
+    def _mask_next_clip(self) -> None:
+        rows = slice(self.clips_seen * CLIP_STEPS, (self.clips_seen + 1) * CLIP_STEPS)
+        clip, masks = self._floats(self.recording.frames[None, rows]), self._floats(self.labels[None, rows, None])
+        scenes = self.scenes("student scenes", self.clips_seen)
+        changed = scenes.recolored(clip, masks) if self.clips_seen % 3 == 0 else scenes.on_clutter(clip, masks)
+        self.seen[:, rows] = (255 * self.masker.masks(torch.cat([clip, changed]).flatten(1, 2))).round().byte().cpu()
+        self.clips_seen += 1
+
+    def _update_student(self, step: int) -> Tensor:
+        recording, generator = self.recording, torch_rng(torch.device("cpu"), self.seed, "student", step)
+        rows = torch.randint(recording.length, (STUDENT_BATCH,), generator=generator)
+        versions = torch.randint(2, (STUDENT_BATCH, 1), generator=generator)
+        gains = 0.8 + 0.4 * torch.rand(STUDENT_BATCH, 1, 1, 1, generator=generator)
+        masks = self._floats(self.seen[versions, recording.stacks[rows]]) * gains.to(self.device)
+        vectors = recording.vectors[rows].to(self.device) if recording.vectors.numel() else None
+        features = self.student(channels_last(masks)).permute(0, 2, 3, 1).flatten(1)
+        actor, wanted = self.policy.actor, recording.projections[rows].to(self.device)
+        loss = imitation_loss(actor.projection(with_vectors(features, vectors)), wanted, actor.mean_action)
+        _minimize(self.student_optimizer, loss, step / self.student_budget)
+        return loss
+
+
+def _minimize(optimizer: Optimizer, loss: Tensor, progress: float) -> None:
+    """The rates fall to zero over the second half."""
+    scale = min(2 * (1 - progress), 1)
+    optimizer.set_rates(scale * RATE, scale * MUON_RATE)
+    optimizer.minimize(loss)
