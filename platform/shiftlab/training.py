@@ -3,20 +3,20 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import torch
 
-from shiftlab.agents.base import Feed, Pictures
+from shiftlab.agents.base import Feed
 from shiftlab.agents.build import build_agent, build_critics, build_policy
 from shiftlab.agents.loop import collect_with, train_until
 from shiftlab.agents.rollouts import Collector, Segment
-from shiftlab.envs.pixel_envs import PixelEnvs, stage_env
+from shiftlab.envs.pixel_envs import PixelEnvs
 from shiftlab.errors import InputError, nearest
 from shiftlab.evaluation.policy import Policy, initial_network
-from shiftlab.evaluation.unlabelled import OVERLAY_PICTURES, buffer_sides, gather_observations, overlay_pictures
+from shiftlab.evaluation.supplies import supplies_for
+from shiftlab.evaluation.unlabelled import OVERLAY_PICTURES, buffer_sides, gather_observations
 from shiftlab.plugins import describe_exception
 from shiftlab.seeding import numpy_rng
 from shiftlab.settings.effect import applies
@@ -31,14 +31,11 @@ class Trainer:
             raise InputError("target.policy: 'current' refills its buffer in a Ray actor. Use `shiftlab run` for it.")
         self.settings, device = settings, torch.device("cuda" if settings.resources.gpus else "cpu")
         feeds = {side: local_feed(settings, side) for side in buffer_sides(settings)}
-        overlay = None
-        if settings.uses_overlay:
-            overlay = torch.from_numpy(overlay_pictures(settings, overlay_count)).to(device)
+        pictures = supplies_for(settings, feeds, device, overlay_count)
         self.envs = PixelEnvs(settings, "train", settings.num_envs)
         self.collector = collector = Collector(self.envs, range(settings.num_envs), settings.seed)
         policy = build_policy(settings, collector.actions)
         critics = build_critics(settings, policy, collector.actions)
-        pictures = Pictures(overlay, feeds.get("target"), feeds.get("train"), partial(stage_env, settings))
         self.agent = build_agent(settings, policy.to(device), critics.to(device), collector.actions, pictures)
         if settings.init_from:
             self.agent.start_from(initial_network(settings, collector.actions))

@@ -32,12 +32,13 @@ Feed = Callable[[int, int], np.ndarray]
 
 @dataclass(frozen=True)
 class Pictures:
-    """What an agent sees besides its own experience."""
+    """What an agent is given besides its own experience."""
 
     overlay: Tensor | None = None
     target: Feed | None = None
     source: Feed | None = None
     open_env: OpenEnv | None = None  # for a stage that plays
+    pretrained: dict[str, Tensor] | None = None
 
 
 UPDATES_PER_CALL = 8  # long runs of updates come in pieces, so that progress and checkpoints go on
@@ -59,6 +60,8 @@ class Agent(ABC):
         for module in self.networks.modules():
             if isinstance(module, Encoder):
                 module.bf16 = self.bf16
+        if pictures.pretrained:
+            method.load_pretrained(policy, pictures.pretrained)
         self.averaged_policy = policy
         if self.settings.policy_averaging:
             self.averaged_policy = self.networks["averaged"] = copy.deepcopy(policy).requires_grad_(False)

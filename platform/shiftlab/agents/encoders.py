@@ -23,6 +23,7 @@ class Encoder(nn.Module):
     def __init__(self, stem: nn.Module, body: nn.Module, input_shape: tuple[int, ...], pixels: Pixels = "raw") -> None:
         super().__init__()
         self.stem, self.body, self.pixels = stem, body, pixels
+        self.front: nn.Module = nn.Identity()  # pictures in, pictures out; a target encoder shares it
         self.input_shape, self.bf16 = input_shape, False
         self.measure()
 
@@ -50,9 +51,11 @@ class Encoder(nn.Module):
         """`to_float`, in the layout and precision that the layers want."""
         return channels_last(to_float(observations, self.dtype))
 
-    def _stem(self, images: Tensor) -> Tensor:
-        images = channels_last(images)
-        if self.pixels == "centered":
+    def stem_maps(self, images: Tensor) -> Tensor:
+        images = channels_last(self.front(images))
+        if self.pixels == "zero_mean":
+            images = images - 0.5
+        elif self.pixels == "centered":
             images = torch.add(images.new_full((), -2), images, alpha=4)
         elif self.pixels == "rows":
             images = _row_contrast(images)
@@ -60,15 +63,15 @@ class Encoder(nn.Module):
 
     def early_features(self, images: Tensor) -> Tensor:
         with self.autocast(images):
-            return _flatten(self._stem(images)).float().tanh()
+            return flatten_maps(self.stem_maps(images)).float().tanh()
 
     def forward(self, images: Tensor) -> Tensor:
         with self.autocast(images):
-            return _flatten(self.body(self._stem(images)))
+            return flatten_maps(self.body(self.stem_maps(images)))
 
 
 class FrameMasker(nn.Module):
-    """Finds what matters in each frame alone. If an encoder's stem holds one, clips and previews show its masks."""
+    """Finds what matters in each frame alone. If an encoder holds one, clips and previews show its masks."""
 
     def __init__(self, logits: nn.Module) -> None:
         """`logits` takes RGB frames in [0, 1], and gives one map for each."""
@@ -94,7 +97,7 @@ def _row_contrast(images: Tensor) -> Tensor:
     return contrast.view(-1, height, width, channels).movedim(3, 1)
 
 
-def _flatten(maps: Tensor) -> Tensor:
+def flatten_maps(maps: Tensor) -> Tensor:
     return maps.permute(0, 2, 3, 1).flatten(1)  # no copy, as the maps are channels-last
 
 
@@ -118,7 +121,13 @@ class _MotionConv(nn.Conv2d):
         return F.conv2d(images, kernel, self.bias, self.stride)
 
 
-class _CosinePooling(nn.Module):
+def with_changes(maps: Tensor, frames: int, gain: float) -> Tensor:
+    """`maps` has the channels of each frame in turn. Those of each older frame become its scaled change to the next."""
+    width = maps.shape[1] // frames
+    return torch.cat([gain * (maps[:, width:] - maps[:, :-width]), maps[:, -width:]], dim=1)
+
+
+class CosinePooling(nn.Module):
     """Keeps each map's lowest cosine components: how much of a feature there is and, smoothly, where."""
 
     waves: Tensor
@@ -140,15 +149,18 @@ def plain_encoder(
     motion_gain: float = 0.0,
     pooling: int = 0,
     stem_layers: int = 1,
+    last_activation: bool = False,
 ) -> Encoder:
-    """Unpadded convolutions with an activation between them, and after the last only before pooling."""
+    """Unpadded convolutions with an activation between them, and always before pooling."""
     layers: list[nn.Module] = []
     channels, side = input_shape[:2]
     for filters, kernel, stride in convolutions:
         layers += [activation(inplace=True), nn.Conv2d(channels, filters, kernel, stride)]
         channels, side = filters, (side - kernel) // stride + 1
     if pooling:
-        layers += [activation(inplace=True), _CosinePooling(side, min(pooling, side))]
+        layers += [activation(inplace=True), CosinePooling(side, min(pooling, side))]
+    elif last_activation:
+        layers.append(activation(inplace=True))
     if motion_gain:
         layers[1] = _MotionConv(input_shape[0], *convolutions[0], motion_gain)
     stem, body = nn.Sequential(*layers[1 : 2 * stem_layers]), nn.Sequential(*layers[2 * stem_layers :])

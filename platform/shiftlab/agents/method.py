@@ -70,6 +70,10 @@ class Method(Declaration, ABC):
         """The shape of a finished trial's policy, where a stage after training makes another one."""
         return self.build_policy(actions)
 
+    def load_pretrained(self, policy: Any, weights: dict[str, Tensor]) -> None:
+        """Put the weights that `pretrained` named into a new policy, before it trains."""
+        raise NotImplementedError(f"{type(self).__name__} names pretrained weights, so it needs load_pretrained.")
+
     def build_networks(self, policy: Any, actions: Actions) -> nn.Module:
         """Networks that only learning needs, such as a decoder. They become `self.networks`."""
         return nn.Module()

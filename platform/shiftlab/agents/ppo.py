@@ -25,6 +25,8 @@ class Minibatch(NamedTuple):
     log_probs: Tensor
     values: Tensor
     advantages: Tensor
+    looks: Tensor
+    rows: Tensor
     vectors: Tensor | None = None
 
 
@@ -79,11 +81,19 @@ class PpoAgent(Agent):
     def _take_in(self, segment: Segment) -> None:
         rollout = self.prepare(segment)
         pixels = channels_last(rollout.observations).movedim(1, 3)  # once, and not in every epoch
-        for _ in range(self.ppo.epochs):
-            order = torch.randperm(len(rollout.actions), generator=self.rng("minibatches"), device=self.device)
-            for rows in order.tensor_split(self.ppo.minibatches):
-                rest = [column[rows] for column in rollout[1:] if column is not None]
-                self.update(Minibatch(pixels.index_select(0, rows).movedim(3, 1), *rest))
+        self._segment = segment
+        for rows in self.method.minibatches(rollout.looks):
+            rest = [column[rows] for column in rollout[1:] if column is not None]
+            self.update(Minibatch(pixels.index_select(0, rows).movedim(3, 1), *rest))
+        del self._segment
+
+    def successors(self, rows: Tensor) -> tuple[Tensor, Tensor | None, Tensor]:
+        """The images and vectors that follow these rows of the rollout, and whether the episode goes on to them."""
+        segment = self._segment
+        steps, lanes = np.unravel_index(rows.cpu().numpy(), segment.rewards.shape)
+        images = self.policy.encoder.floats(self._on_device(segment.observations[steps + 1, lanes]))
+        vectors = self._on_device(segment.vectors[steps + 1, lanes]) if segment.vectors.size else None
+        return images, vectors, self._on_device(~segment.ended[steps, lanes])
 
     def prepare(self, segment: Segment) -> Minibatch:
         """The whole rollout, flat and on the device, with its advantages."""
@@ -100,6 +110,7 @@ class PpoAgent(Agent):
         )
         outputs = segment.outputs
         columns = [segment.observations[:-1], outputs["actions"], outputs["log_probs"], values, advantages]
+        columns += [outputs["looks"], np.arange(values.size).reshape(values.shape)]
         if segment.vectors.size:
             columns.append(segment.vectors[:-1])
         return Minibatch(*(self._on_device(column).flatten(0, 1) for column in columns))
@@ -115,7 +126,9 @@ class PpoAgent(Agent):
 
     def update(self, batch: Minibatch) -> None:
         images = self.policy.encoder.floats(batch.observations)
-        step = PolicyStep(images, batch.vectors, batch.actions, *self.policy.policy_and_value(images, batch.vectors))
+        features = self.policy.embed(images, batch.vectors)
+        labels = batch.actions, batch.looks, batch.rows
+        step = PolicyStep(images, batch.vectors, *labels, features, *self.policy.heads(features))
         loss = self._ppo_loss(step, batch) + self._consistency_term(images, batch.vectors)
         loss, terms = add_terms(loss, self.method.extra_losses(step), "ppo")
         self.optimizers["policy"].zero_grad()

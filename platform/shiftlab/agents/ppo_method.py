@@ -1,7 +1,9 @@
 """The hooks of the PPO family. As they stand, they give plain PPO."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+import torch
 from torch import Tensor, nn
 from torch.distributions import Distribution
 
@@ -17,11 +19,14 @@ if TYPE_CHECKING:
 
 
 class PolicyStep(NamedTuple):
-    """A minibatch, and what the policy has made of it. Gradients flow through `distribution` and `values`."""
+    """A minibatch, and what the policy has made of it. Gradients flow through the last three."""
 
     images: Tensor  # float
     vectors: Tensor | None  # None without `observation.vector`
     actions: Tensor
+    looks: Tensor  # for each sample, the number of its look within `train_domain`
+    rows: Tensor  # and its place in the rollout, for `agent.successors`
+    features: Tensor  # the embedding under both heads
     distribution: Distribution
     values: Tensor
 
@@ -43,6 +48,12 @@ class PpoMethod(Method):
 
     def build_policy(self, actions: Actions) -> PpoPolicy:
         return PpoPolicy(self.build_encoder(), actions, self.ppo, self.settings.traits.vector_size)
+
+    def minibatches(self, looks: Tensor) -> Iterator[Tensor]:
+        """The rows of a rollout for each update in turn. `looks` has the look of each row."""
+        for _ in range(self.ppo.epochs):
+            order = torch.randperm(len(looks), generator=self.agent.rng("minibatches"), device=looks.device)
+            yield from order.tensor_split(self.ppo.minibatches)
 
     def extra_losses(self, step: PolicyStep) -> dict[str, Loss]:
         """Terms to add to PPO's loss, by name."""

@@ -27,13 +27,13 @@ class PpoPolicy(nn.Module):
         nn.init.orthogonal_(self.action_head.weight, 0.01)
         nn.init.orthogonal_(self.value_head.weight)
 
-    def _embed(self, images: Tensor, vectors: Tensor | None) -> Tensor:
+    def embed(self, images: Tensor, vectors: Tensor | None) -> Tensor:
         with self.encoder.autocast(images):
             first_activation, linear, activation = self.embedding
             return activation(linear(with_vectors(first_activation(self.encoder(images)), vectors))).float()
 
     def features(self, observations: Tensor, vectors: Tensor | None = None) -> Tensor:
-        return self._embed(self.encoder.floats(observations), vectors)
+        return self.embed(self.encoder.floats(observations), vectors)
 
     def _distribution(self, head: Tensor) -> Distribution:
         if self.log_std is None:
@@ -42,7 +42,9 @@ class PpoPolicy(nn.Module):
 
     def policy_and_value(self, images: Tensor, vectors: Tensor | None = None) -> tuple[Distribution, Tensor]:
         """The action distribution and the value."""
-        embedded = self._embed(images, vectors)
+        return self.heads(self.embed(images, vectors))
+
+    def heads(self, embedded: Tensor) -> tuple[Distribution, Tensor]:
         return self._distribution(self.action_head(embedded)), self.value_head(embedded).squeeze(-1)
 
     def forward(

@@ -22,7 +22,7 @@ class StageEnv(StackedEnvs, Protocol):
     def masks(self) -> np.ndarray: ...
 
 
-OpenEnv = Callable[[], AbstractContextManager[StageEnv]]
+OpenEnv = Callable[[str], AbstractContextManager[StageEnv]]  # from a domain: `train` or `target`
 
 
 class Recording:
@@ -46,7 +46,7 @@ class Recording:
 
     def _play(self, open_env: OpenEnv, teacher_size: int) -> Iterator[None]:
         rng = numpy_rng(self.seed, "action noise")
-        with open_env() as env:
+        with open_env("train") as env:
             collector = Collector(env, range(1), self.seed)
             deviation, noise, starts = 0.0, np.zeros((1, collector.actions.size)), True
 

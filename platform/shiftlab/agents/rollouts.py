@@ -20,6 +20,7 @@ class StackedEnvs(Protocol):
     replayable: bool
     observations: np.ndarray
     vectors: np.ndarray
+    looks: np.ndarray
 
     def reset(self, which: np.ndarray, seeds: np.ndarray) -> None: ...
 
@@ -32,7 +33,7 @@ class Segment:
 
     observations: np.ndarray  # (T + 1, N, C, H, W)
     vectors: np.ndarray  # (T + 1, N, D), where D is 0 without `observation.vector`
-    outputs: dict[str, np.ndarray]  # of the policy, each (T, N, ...)
+    outputs: dict[str, np.ndarray]  # of the policy, and `looks`; each (T, N, ...)
     rewards: np.ndarray  # (T, N), as are the flags
     first: np.ndarray
     terminated: np.ndarray
@@ -58,6 +59,19 @@ class Segment:
                 for name in ("final_observations", "final_vectors", "episode_returns", "episode_lengths")
             },
         )
+
+    @classmethod
+    def one_after_another(cls, parts: Sequence[Self]) -> Self:
+        joined = {
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name in vars(parts[0]).keys() - {"outputs", "observations", "vectors"}
+        }
+        for name in ("observations", "vectors"):  # a part's last are the next one's first
+            joined[name] = np.concatenate(
+                [*(getattr(part, name)[:-1] for part in parts), getattr(parts[-1], name)[-1:]]
+            )
+        outputs = {key: np.concatenate([part.outputs[key] for part in parts]) for key in parts[0].outputs}
+        return cls(outputs=outputs, **joined)
 
 
 class Collector:
@@ -87,7 +101,7 @@ class Collector:
         outputs, endings = [], [self._ending(self._all[:0])]
         for t in range(steps):
             observations[t], vectors[t], first[t] = now, vectors_now, self._ages == 0
-            outputs.append(act(observations[t], vectors[t], start + t))
+            outputs.append(act(observations[t], vectors[t], start + t) | {"looks": self.envs.looks.copy()})
             rewards[t], terminated[t], ended[t] = self._step(self._all, self.actions.to_env(outputs[t]["actions"]))
             over = np.flatnonzero(ended[t])
             if over.size:

@@ -181,13 +181,14 @@ class SacAgent(Agent):
 
     def _update_actor(self, step: CriticStep, muon_steps: int) -> Metrics:
         """It reuses the critic's features, and sends no gradient into the encoder."""
-        count, action_size = step.views.batch.actions.shape
         with torch.no_grad():
             features, scored_samples = self.method.actor_inputs(step)
             scored_at = self.critics.critic.projection(step.features)[scored_samples]
         actions, log_probs = self.policy.actor.sample(features.detach(), step.generator)
-        alpha, entropy = self.critics.log_temperature.exp(), -log_probs[:count].detach().mean()
+        alpha, entropy = self.critics.log_temperature.exp(), -log_probs.detach().mean()
         loss = actor_loss(self.critics.critic.heads(scored_at, actions), log_probs, alpha.detach())
         self.optimizers["actor"].minimize(loss, muon_steps)
-        self.optimizers["temperature"].minimize(temperature_loss(alpha, entropy, action_size))
+        if not self.policy.actor.has_entropy:
+            return {"actor_loss": loss}
+        self.optimizers["temperature"].minimize(temperature_loss(alpha, entropy, actions.shape[1]))
         return {"actor_loss": loss, "temperature": alpha, "entropy": entropy}

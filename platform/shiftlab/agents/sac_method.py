@@ -17,7 +17,7 @@ from shiftlab.augment.srm import Mask, TensorMask, draw_mask
 from shiftlab.augment.strong import strong_view
 from shiftlab.plugins import with_options
 from shiftlab.seeding import numpy_rng
-from shiftlab.settings.schema import OVERLAYS, Sac
+from shiftlab.settings.schema import STRONG_VIEWS, Sac
 
 if TYPE_CHECKING:
     from shiftlab.agents.sac import SacAgent
@@ -54,14 +54,23 @@ class SacMethod(Method):
 
     def build_encoder(self) -> Encoder:
         sac = self.sac
-        encoder = plain_encoder(self.input_shape, sac.convolutions, nn.ReLU, sac.pixels, sac.motion_gain, sac.pooling)
-        if sac.pixels == "raw":
+        layers = sac.motion_gain, sac.pooling, self.stem_layers, sac.last_activation
+        encoder = plain_encoder(self.input_shape, sac.convolutions, nn.ReLU, sac.pixels, *layers)
+        if sac.pixels in ("raw", "zero_mean"):
             init_orthogonal(encoder)
         return encoder
 
+    @property
+    def stem_layers(self) -> int:
+        """How many of the convolutions are the encoder's stem."""
+        return 1
+
+    def build_actor(self, features: int, actions: Actions) -> Actor:
+        return Actor(features, actions.size, self.sac)
+
     def build_policy(self, actions: Actions) -> SacPolicy:
         encoder = self.build_encoder()
-        actor = Actor(encoder.width + self.settings.traits.vector_size, actions.size, self.sac)
+        actor = self.build_actor(encoder.width + self.settings.traits.vector_size, actions)
         return SacPolicy(encoder, actor, self.settings.observation.size)
 
     def weak_view(self, observations: Tensor, generator: torch.Generator | None) -> Tensor:
@@ -71,9 +80,14 @@ class SacMethod(Method):
             return random_crop(observations, size, size, generator)
         return random_shift(observations, self.sac.padding, generator) if self.weak == "shift" else observations
 
+    @property
+    def strong_count(self) -> int:
+        """A batch is in random order, so its first samples get the strong views."""
+        return max(round(self.sac.strong_share * self.sac.batch_size), 1)
+
     def strong_view(self, images: Tensor, overlay: Tensor | None, generator: torch.Generator | None) -> Tensor:
         """Float in [0, 1], in and out. `overlay` holds uint8 pictures, where `sac.strong` needs any."""
-        if self.sac.strong in ("conv", *OVERLAYS):
+        if self.sac.strong in STRONG_VIEWS:
             return strong_view(self.sac, images, overlay, generator)
         return with_options(self.sac.strong, self.settings.options)(images, generator)
 
@@ -89,6 +103,12 @@ class SacMethod(Method):
             return TensorMask.of(mask, like) if self.settings.resources.compile else mask
 
         return draw
+
+    def masked_strong_view(self, images: Tensor, generator: torch.Generator) -> Tensor:
+        """For `after_update`: the strong view of float images, and then SRM. Each sample keeps its own labels."""
+        strong = self.strong_view(images.float(), self.agent.pictures.overlay, generator)
+        mask = self.mask_drawer(strong, self.agent.updates)()
+        return (mask(strong) if mask else strong).to(self.agent.policy.encoder.dtype)
 
     def draw_masks(self, batch: Batch) -> Masks:
         """Drawn on the host, ahead of the part of the update that compiles."""

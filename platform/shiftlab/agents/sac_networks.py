@@ -27,17 +27,23 @@ class Projection(nn.Module):
         return self.norm(projected).tanh() if self.squashed else self.norm(projected)
 
 
+def two_hidden_layers(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Linear(inputs, hidden),
+        nn.ReLU(inplace=True),
+        nn.Linear(hidden, hidden),
+        nn.ReLU(inplace=True),
+        nn.Linear(hidden, outputs),
+    )
+
+
 class Actor(nn.Module):
+    has_entropy = True  # without it, `sample` gives zeros for log π, and there is no temperature to learn
+
     def __init__(self, features: int, action_size: int, sac: Sac) -> None:
         super().__init__()
         self.projection = Projection(features, sac)
-        self.head = nn.Sequential(
-            nn.Linear(sac.projection, sac.hidden),
-            nn.ReLU(inplace=True),
-            nn.Linear(sac.hidden, sac.hidden),
-            nn.ReLU(inplace=True),
-            nn.Linear(sac.hidden, 2 * action_size),
-        )
+        self.head = two_hidden_layers(sac.projection, sac.hidden, 2 * action_size)
         init_orthogonal(self)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
@@ -55,6 +61,9 @@ class Actor(nn.Module):
         raw = torch.addcmul(mean, noise, log_std.exp())
         log_slope = 2 * (math.log(2) - raw - F.softplus(-2 * raw))
         return raw.tanh(), -(0.5 * (noise.square() + math.log(2 * math.pi)) + log_std + log_slope).sum(-1)
+
+    def explore(self, features: Tensor, generator: torch.Generator) -> Tensor:
+        return self.sample(features, generator)[0]
 
 
 class TwinHeads(nn.Module):
@@ -106,7 +115,7 @@ class SacPolicy(nn.Module):
     ) -> dict[str, Tensor]:
         """Sampled actions or, with no generator, the mean action."""
         if generator:
-            return {"actions": self.actor.sample(self._encode(observations, vectors), generator)[0]}
+            return {"actions": self.actor.explore(self._encode(observations, vectors), generator)}
         return {"actions": self.actor.mean_action(self.features(observations, vectors))}
 
 
@@ -122,5 +131,7 @@ class SacCritics(nn.Module):
         self.critic = Critic(projection, action_size, sac)
         self.target_critic = copy.deepcopy(self.critic).requires_grad_(False)
         self.target_encoder = copy.deepcopy(policy.encoder).requires_grad_(False) if sac.target_encoder else None
+        if self.target_encoder is not None:
+            self.target_encoder.front = policy.encoder.front
         self.log_temperature = nn.Parameter(torch.tensor(math.log(sac.temperature)))
         self.extra = nn.Module()  # the method's own networks

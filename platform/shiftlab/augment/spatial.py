@@ -1,4 +1,4 @@
-"""The weak augmentations. They only move pixels, so they run on uint8."""
+"""Augmentations that only move pixels. All but the rotation also run on uint8."""
 
 import torch
 import torch.nn.functional as F
@@ -23,6 +23,21 @@ def random_crop(images: Tensor, height: int, width: int, generator: torch.Genera
 def random_shift(images: Tensor, padding: int, generator: torch.Generator | None) -> Tensor:
     """DrQ's shift: replicate the border, then crop back to size."""
     return random_crop(F.pad(images, [padding] * 4, mode="replicate"), images.shape[2], images.shape[3], generator)
+
+
+def large_shift(images: Tensor, generator: torch.Generator | None) -> Tensor:
+    """DMC-GB2's: by up to 16 pixels at 84×84."""
+    return random_shift(images, round(images.shape[-1] * 16 / 84), generator)
+
+
+def random_rotation(images: Tensor, generator: torch.Generator | None) -> Tensor:
+    """About the centre, by any angle per sample. The corners that come into view are black."""
+    angles = torch.pi * (2 * torch.rand(len(images), generator=generator, device=images.device) - 1)
+    cos, sin, zero = angles.cos(), angles.sin(), torch.zeros_like(angles)
+    transforms = torch.stack([cos, -sin, zero, sin, cos, zero], dim=1).view(-1, 2, 3).to(images.dtype)
+    return F.grid_sample(
+        images, F.affine_grid(transforms, list(images.shape), align_corners=False), align_corners=False
+    )
 
 
 def center_crop(images: Tensor, size: int) -> Tensor:

@@ -1,26 +1,50 @@
 """The strong augmentations. Each treats all RGB frames of a stack alike."""
 
+from collections.abc import Callable
+from functools import partial
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from shiftlab.augment.spatial import random_shift
+from shiftlab.augment.spatial import large_shift, random_rotation, random_shift
 from shiftlab.settings.schema import Sac
 
 
 def strong_view(sac: Sac, images: Tensor, overlay: Tensor | None, generator: torch.Generator | None) -> Tensor:
     """The built-in augmentation that `sac.strong` names."""
+
+    def pictures(count: int, size: int) -> Tensor:
+        assert overlay is not None
+        return random_cutouts(overlay, count, size, generator) if sac.overlay_crop else overlay
+
+    def conv(part: Tensor) -> Tensor:
+        return random_conv(part, generator, sac.conv_kernel)
+
+    def still(part: Tensor) -> Tensor:
+        chosen = pictures(len(part), size)
+        return blend(part, chosen) if sac.overlay_crop else random_overlay(part, chosen, generator)
+
+    count, size = len(images), images.shape[-1]
     if sac.strong == "conv":
-        return random_conv(images, generator, sac.conv_kernel)
-    assert overlay is not None
-    if sac.overlay_crop:
-        overlay = random_cutouts(overlay, len(images), images.shape[-1], generator)
-    if sac.strong == "mixed":  # a batch is in random order
-        first, second = images.tensor_split(2)
-        return torch.cat([random_conv(first, generator, sac.conv_kernel), moving_overlay(second, overlay, generator)])
+        return conv(images)
+    if sac.strong == "overlay":
+        return still(images)
     if sac.strong == "moving_overlay":
-        return moving_overlay(images, overlay, generator)
-    return blend(images, overlay) if sac.overlay_crop else random_overlay(images, overlay, generator)
+        return moving_overlay(images, pictures(count, size), generator)
+    if sac.strong == "sliding_overlay":
+        return sliding_overlay(images, pictures(count, size * 10 // 7), generator)
+    # The rest share the samples out among several views. A batch is in random order.
+    if sac.strong == "mixed":
+        chosen, (first, second) = pictures(count, size), images.tensor_split(2)
+        return torch.cat([conv(first), moving_overlay(second, chosen, generator)])
+    turned, moved = partial(random_rotation, generator=generator), partial(large_shift, generator=generator)
+    views: list[Callable[[Tensor], Tensor]] = [turned, moved, lambda part: moved(turned(part))]
+    if sac.strong == "all":
+        views += [conv, still, lambda part: still(conv(part))]
+    return torch.cat(
+        [view(part) for view, part in zip(views, images.tensor_split(len(views)), strict=True) if len(part)]
+    )
 
 
 def random_conv(images: Tensor, generator: torch.Generator | None, kernel: int = 3) -> Tensor:
@@ -74,11 +98,27 @@ def random_cutouts(pictures: Tensor, count: int, size: int, generator: torch.Gen
 
 
 def moving_overlay(images: Tensor, pictures: Tensor, generator: torch.Generator | None) -> Tensor:
-    """As `random_overlay`, but shifted anew in each frame, as in SimGRL: what moves need not be what matters."""
+    """As `random_overlay`, but shifted anew in each frame: what moves need not be what matters."""
     chosen = torch.randint(len(pictures), (len(images),), generator=generator, device=images.device)
     per_frame = pictures.index_select(0, chosen.repeat_interleave(images.shape[1] // 3))
     overlays = random_shift(per_frame, max(images.shape[3] // 21, 1), generator)  # 4 pixels at 84×84
     return images.lerp(overlays.view(images.shape) / 255, 0.5)
+
+
+def sliding_overlay(images: Tensor, pictures: Tensor, generator: torch.Generator | None) -> Tensor:
+    """SimGRL's overlay: a window that slides over a larger picture, at one velocity per sample.
+
+    At 84×84 with three frames, the picture has 120 pixels and the window moves by up to 6 a frame.
+    """
+    (count, channels, size, _), device = images.shape, images.device
+    frames, fastest = channels // 3, max(round(size / 14), 1)
+    margin = frames * fastest
+    chosen = pictures.index_select(0, torch.randint(len(pictures), (count,), generator=generator, device=device))
+    large = F.interpolate(chosen / 255, size + 2 * margin, mode="bilinear")
+    velocities = torch.randint(-fastest, fastest + 1, (2, count, 1), generator=generator, device=device)
+    tops, lefts = margin + velocities * torch.arange(frames, device=device)
+    windows = large.unfold(2, size, 1).unfold(3, size, 1)[torch.arange(count, device=device)[:, None], :, tops, lefts]
+    return images.lerp(windows.flatten(1, 2).to(images.dtype), 0.5)
 
 
 def procedural_pictures(count: int, size: int, generator: torch.Generator) -> Tensor:

@@ -9,9 +9,9 @@ from PIL import Image
 
 from shiftlab.envs.domains import open_domains
 from shiftlab.envs.engine import Engine
-from shiftlab.errors import require_extra
+from shiftlab.errors import InputError, require_extra
 from shiftlab.seeding import derive_seed
-from shiftlab.settings.schema import Settings
+from shiftlab.settings.schema import TARGET_REWARDS, Settings
 from shiftlab.settings.suite import load_suite
 from shiftlab.shifts import Domain, Filter
 
@@ -58,6 +58,7 @@ class PixelEnvs:
         self.action_space, self.replayable = self.engine.action_space, self.engine.replayable
         self.observations = np.zeros((count, *settings.observation_shape), np.uint8)
         self.vectors = np.zeros((count, settings.traits.vector_size), np.float32)
+        self.looks = np.zeros(count, np.int64)  # of each episode: its place among the looks that the domain has
         self._filters: list[list[Filter]] = [[] for _ in range(count)]
 
     def use(self, domain: str) -> None:
@@ -66,14 +67,18 @@ class PixelEnvs:
 
     def domain_of(self, lane: int, seed: int) -> Domain:
         """An episode has the same training look under every shift of it."""
-        pick = derive_seed(seed, "domain") if self.replayable else lane
+        pick = self._pick(lane, seed)
         on_each_look = self.domains[pick % len(self.domains)]
         return on_each_look[pick % len(on_each_look)]
+
+    def _pick(self, lane: int, seed: int) -> int:
+        return derive_seed(seed, "domain") if self.replayable else lane
 
     def reset(self, which: np.ndarray, seeds: np.ndarray) -> None:
         domains = [self.domain_of(lane, seed) for lane, seed in zip(which, seeds, strict=True)]
         for lane, seed, domain in zip(which, seeds, domains, strict=True):
             self._filters[lane] = [start(int(seed)) for start in domain.filters]
+            self.looks[lane] = self._pick(lane, seed) % len(self.domains[0])
         frames = self._finish(which, self.engine.reset(which, seeds, domains))
         self.observations[which] = np.tile(frames, (1, self.settings.observation.frame_stack, 1, 1))
 
@@ -119,9 +124,13 @@ class PixelEnvs:
         self.close()
 
 
-def stage_env(settings: Settings) -> PixelEnvs:
-    """The training domain, as the finished policy will see it when it is scored."""
-    return PixelEnvs(settings.as_scored(), for_scoring=True)
+def stage_env(settings: Settings, domain: str = "train") -> PixelEnvs:
+    """One env, as the finished policy will see it when it is scored."""
+    if domain != "train" and (domain != "target" or TARGET_REWARDS not in settings.traits.needs):
+        raise InputError(
+            f"A stage may play in `train` or, if its method needs TARGET_REWARDS, `target`, not {domain!r}."
+        )
+    return PixelEnvs(settings.as_scored(), domain, for_scoring=True)
 
 
 def measure_vector(settings: Settings) -> int:

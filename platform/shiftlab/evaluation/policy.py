@@ -39,6 +39,7 @@ _SHAPING_KEYS = (
         "observation.vector",
         "sac.convolutions",
         "sac.pooling",
+        "sac.last_activation",
     ),
     *("sac.pixels", "sac.motion_gain", "sac.projection", "sac.shared_projection", "sac.hidden", "ppo.encoder"),
     *("ppo.stages", "ppo.convolutions", "ppo.stem_layers", "ppo.embedding"),
@@ -144,8 +145,7 @@ class Policy:
     @torch.inference_mode()
     def masks(self, observations: np.ndarray) -> np.ndarray | None:
         """If it masks what it sees: uint8 (N, H, W), for the newest frame of each observation."""
-        stem = self.pipeline.network.encoder.stem
-        masker = next((layer for layer in stem.modules() if isinstance(layer, FrameMasker)), None)
+        masker = next((layer for layer in self.pipeline.network.modules() if isinstance(layer, FrameMasker)), None)
         if masker is None:
             return None
         newest = to_float(self.pipeline.seen(self._tensor(observations))[:, -3:])

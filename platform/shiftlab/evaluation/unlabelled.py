@@ -11,6 +11,7 @@ from shiftlab.envs.pixel_envs import PixelEnvs
 from shiftlab.evaluation.policy_files import read_policy
 from shiftlab.media.files import describe_files, list_media, sample_pictures
 from shiftlab.media.official import DATA_SETS
+from shiftlab.media.pretrained import describe_weights
 from shiftlab.plugin_code import describe_code
 from shiftlab.seeding import derive_seed
 from shiftlab.settings.plugin_names import learning_plugins
@@ -80,7 +81,9 @@ def describe_training_data(settings: Settings) -> dict[str, str]:
             data["overlay"] = (
                 describe_files(files) if (files := overlay_files(settings)) else "procedural, not Places365"
             )
-    if settings.sees_target:
+    if settings.traits.pretrained:
+        data["pretrained"] = describe_weights(settings.traits.pretrained)
+    if settings.uses_target:
         data["target"] = describe_target(settings)
     return data
 

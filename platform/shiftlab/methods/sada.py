@@ -4,12 +4,17 @@ import torch
 from torch import Tensor
 
 from shiftlab.agents.sac_method import CriticStep
+from shiftlab.methods.drqv2 import PUBLISHED_SETUP
 from shiftlab.methods.svea import SVEA
 
 
 class SADA(SVEA):
     source = "Almuzairee et al. (2024), https://arxiv.org/abs/2405.17416"
-    departures = ("SADA here has SVEA's augmentations and settings, not its paper's rotations and large shifts.",)
+    departures = ("SADA's six views share each batch out evenly, where its own code draws one for each picture.",)
+    presets = {
+        "paper": PUBLISHED_SETUP | {"frames": 1_000_000, "sac.learning_rate": 5e-4, "sac.strong": "all"},
+        "laptop": SVEA.presets["laptop"] | {"sac.strong": "all"},
+    }
 
     def actor_inputs(self, step: CriticStep) -> tuple[Tensor, Tensor]:
         assert step.strong_features is not None

@@ -14,11 +14,6 @@ class SVEA(DrQ):
     # With a strong view for every sample, the laptop's small encoder learns the task far more slowly.
     presets = {"laptop": {"sac.strong_share": 0.25}}
 
-    @property
-    def strong_count(self) -> int:
-        """A batch is in random order, so its first samples get the strong views."""
-        return max(round(self.sac.strong_share * self.sac.batch_size), 1)
-
     def draw_masks(self, batch: Batch) -> Masks:
         draw = self.mask_drawer(batch.observations[: self.strong_count], self.agent.updates)
         return draw(), None

@@ -8,15 +8,28 @@ from shiftlab.native import isolate_triton
 isolate_triton()  # importing RLlib loads dm_control's renderer, whatever the env
 
 __all__ = [
+    "CURLConfig",
+    "DrACConfig",
     "DrQConfig",
+    "DrQV2Config",
+    "MISAConfig",
+    "MaDiConfig",
+    "MaskerConfig",
+    "PADConfig",
+    "PIEGConfig",
     "PPOConfig",
     "PixelConfig",
+    "PrivilegedMaskerConfig",
     "RADConfig",
     "RDRConfig",
+    "ReptileConfig",
     "SACConfig",
     "SADAConfig",
     "SECANTConfig",
+    "SGQNConfig",
+    "SODAConfig",
     "SVEAConfig",
+    "SimGRLConfig",
     "TargetBuffer",
     "WAPPOConfig",
 ]

@@ -58,3 +58,55 @@ class RDRConfig(PixelConfig):
 
 class WAPPOConfig(PixelConfig):
     method = "wappo"
+
+
+class CURLConfig(PixelConfig):
+    method = "curl"
+
+
+class PADConfig(PixelConfig):
+    method = "pad"
+
+
+class SODAConfig(PixelConfig):
+    method = "soda"
+
+
+class DrQV2Config(PixelConfig):
+    method = "drqv2"
+
+
+class SGQNConfig(PixelConfig):
+    method = "sgqn"
+
+
+class MaDiConfig(PixelConfig):
+    method = "madi"
+
+
+class SimGRLConfig(PixelConfig):
+    method = "simgrl"
+
+
+class PIEGConfig(PixelConfig):
+    method = "pieg"
+
+
+class DrACConfig(PixelConfig):
+    method = "drac"
+
+
+class MISAConfig(PixelConfig):
+    method = "misa"
+
+
+class ReptileConfig(PixelConfig):
+    method = "reptile"
+
+
+class MaskerConfig(PixelConfig):
+    method = "masker"
+
+
+class PrivilegedMaskerConfig(PixelConfig):
+    method = "privileged_masker"

@@ -1,17 +1,14 @@
 """A Learner that runs Shiftlab's update steps, which step their own optimisers."""
 
-from functools import partial
 from typing import Any
 
 import ray
-import torch
 from ray.rllib.core.learner.torch.torch_learner import TorchLearner
 
-from shiftlab.agents.base import Pictures
 from shiftlab.agents.build import build_agent
-from shiftlab.envs.pixel_envs import stage_env
 from shiftlab.evaluation.policy import Policy, initial_network
-from shiftlab.evaluation.unlabelled import buffer_sides, overlay_pictures
+from shiftlab.evaluation.supplies import supplies_for
+from shiftlab.evaluation.unlabelled import buffer_sides
 from shiftlab.rllib.feed import BufferFeed
 
 
@@ -26,8 +23,7 @@ class PixelLearner(TorchLearner):
             side: BufferFeed(settings, side, self._acquire if self.config.buffer_pool else None)
             for side in buffer_sides(settings)
         }
-        overlay = torch.from_numpy(overlay_pictures(settings)).to(self.device) if settings.uses_overlay else None
-        pictures = Pictures(overlay, self.feeds.get("target"), self.feeds.get("train"), partial(stage_env, settings))
+        pictures = supplies_for(settings, self.feeds, self.device)
         self.agent = build_agent(settings, module.policy, module.critics, module.actions, pictures)
         if settings.init_from:
             self.agent.start_from(initial_network(settings, module.actions))

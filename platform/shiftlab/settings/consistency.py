@@ -5,7 +5,7 @@ from typing import Any
 from shiftlab.errors import InputError
 from shiftlab.frequencies import bin_distances, ring_bins
 from shiftlab.settings.catalog import aspect, domain_parts, expand_looks, joined
-from shiftlab.settings.schema import Convolutions, Settings, Srm, bounds
+from shiftlab.settings.schema import TARGET_REWARDS, Convolutions, Settings, Srm, bounds
 
 MAX_PROCGEN_LOOKS = 32  # each is a process
 
@@ -70,8 +70,13 @@ def refuse_discrete(settings: Settings) -> None:
     if settings.sac:
         raise InputError(
             f"algorithm: {settings.algorithm!r} takes continuous actions, but those of {settings.env!r} are discrete. "
-            "Use ppo, rdr or wappo."
+            "Use a method of the PPO family, such as ppo or wappo."
         )
+
+
+def require_several_looks(settings: Settings) -> None:
+    if len(named_domains(settings, "train")) < 2:
+        raise InputError(f"train_domain: {settings.algorithm} needs several looks to train in, as in 'look:1-8'.")
 
 
 def refuse_trained_in(settings: Settings, domains: tuple[str, ...]) -> None:
@@ -115,7 +120,8 @@ def _check_network(settings: Settings) -> None:
         if not all(0 < filters <= 4096 for filters in settings.ppo.stages):
             raise InputError(f"ppo.stages: {settings.ppo.stages} must each be between 1 and 4096.")
         return
-    _check_convolutions(f"{'sac' if settings.sac else 'ppo'}.convolutions", family.convolutions, settings)
+    if not (key := f"{'sac' if settings.sac else 'ppo'}.convolutions").startswith(settings.traits.ignores):
+        _check_convolutions(key, family.convolutions, settings)
     if settings.student:
         _check_convolutions("student.convolutions", settings.student.convolutions, settings)
 
@@ -135,6 +141,8 @@ def _check_domains(settings: Settings) -> None:
         raise InputError("train_domain and target.domain must name real domains, not `train` or `target`.")
     if settings.sees_target and target.domain is None and target.pictures is None:
         raise InputError(f"{settings.algorithm} needs a target here: give target.domain or target.pictures.")
+    if TARGET_REWARDS in settings.traits.needs and target.domain is None:
+        raise InputError(f"{settings.algorithm} needs a target to play in: give target.domain.")
     if target.pictures and target.policy == "current":
         raise InputError("target.policy: 'current' needs a simulator to act in, but target.pictures is given.")
     if settings.eval.validation in ("train", *settings.eval.domains):

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal
 from shiftlab.errors import InputError, nearest
 from shiftlab.plugins import is_plugin, load_plugin
 from shiftlab.settings.fields import WeakView
+from shiftlab.settings.schema import Settings
 
 Family = Literal["sac", "ppo"]
 
@@ -17,10 +18,21 @@ METHODS = {
     "drq": "shiftlab.methods.drq:DrQ",
     "svea": "shiftlab.methods.svea:SVEA",
     "sada": "shiftlab.methods.sada:SADA",
+    "curl": "shiftlab.methods.curl:CURL",
+    "pad": "shiftlab.methods.pad:PAD",
+    "soda": "shiftlab.methods.soda:SODA",
+    "drqv2": "shiftlab.methods.drqv2:DrQV2",
+    "sgqn": "shiftlab.methods.sgqn:SGQN",
+    "madi": "shiftlab.methods.madi:MaDi",
+    "simgrl": "shiftlab.methods.simgrl:SimGRL",
+    "pieg": "shiftlab.methods.pieg:PIEG",
     "secant": "shiftlab.methods.secant:SECANT",
     "masker": "shiftlab.methods.masker:Masker",
     "privileged_masker": "shiftlab.methods.masker:PrivilegedMasker",
     "ppo": "shiftlab.methods.ppo:PPO",
+    "drac": "shiftlab.methods.drac:DrAC",
+    "misa": "shiftlab.methods.misa:MISA",
+    "reptile": "shiftlab.methods.reptile:Reptile",
     "rdr": "shiftlab.methods.rdr:RDR",
     "wappo": "shiftlab.methods.wappo:WAPPO",
 }
@@ -40,11 +52,27 @@ class Declaration:
     ignores: ClassVar[tuple[str, ...]] = ()  # keys of its sections that it never reads, by how they begin
     trains_as: ClassVar[str] = ""  # a built-in method that it equals until its stage; only that stage sees SRM
     later_options: ClassVar[tuple[str, ...]] = ()  # act only after the main training, which arms then share
+    plugin_options: ClassVar[tuple[str, ...]] = ()  # may name a function, whose code a trial then records
+    compiles: ClassVar[bool] = True  # under `resources.compile`
     has_stage_after: ClassVar[bool] = False  # found out when a subclass is made
 
     @dataclass(frozen=True)
     class Options:
         """Its own settings, which a spec gives as `options.NAME`."""
+
+    @classmethod
+    def defaults(cls, env: str, preset: str) -> dict[str, Any]:
+        """Override it where some of its settings depend on the task."""
+        return cls.presets.get(preset, {})
+
+    @classmethod
+    def check(cls, settings: Settings) -> None:
+        """Raise an InputError for settings under which it would make no sense."""
+
+    @classmethod
+    def pretrained(cls, options: Any) -> str:
+        """The model on the Hugging Face hub, or the folder, whose weights `load_pretrained` is given."""
+        return ""
 
     @classmethod
     def steps_for_stage(cls, options: Any) -> int:

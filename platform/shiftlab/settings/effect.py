@@ -40,7 +40,7 @@ def has_effect(key: str, settings: Settings) -> bool:
     if sac:
         needed["sac.padding"] = settings.traits.weak != "none"
         needed["sac.muon_every"] = sac.muon_rate > 0 or "sac.muon_rate" in settings.schedules
-        needed["sac.conv_kernel"] = sac.strong in ("conv", "mixed")
+        needed["sac.conv_kernel"] = sac.strong in ("conv", "mixed", "all")
         needed["sac.overlay_crop"] = sac.strong in OVERLAYS
     if ppo:
         needed["ppo.stages"] = ppo.encoder == "impala"

@@ -48,7 +48,9 @@ class Traits:
     stage_steps: int = 0  # agent steps that the stage after training would like to play
     scored_size: int = 0  # the side of the finished policy's pictures, if it is not `observation.size`
     later_options: tuple[str, ...] = ()  # those of the method that act only after the main training
+    plugin_options: tuple[str, ...] = ()  # those that may name a function as module:name
     adapts_in_tests: bool = False
+    pretrained: str = ""  # a model on the Hugging Face hub, or a folder
     test_options: tuple[str, ...] = ()  # those options that only test domains read
     default_frames: int | None = None  # the budget of the preset as it was then
     vector_size: int = 0  # of `observation.vector`

@@ -10,12 +10,13 @@ def learning_plugins(settings: Settings) -> dict[str, str]:
     named = {"algorithm": settings.algorithm, "env": settings.env}
     if settings.sac:
         named["sac.strong"] = settings.sac.strong
+    named |= {f"options.{name}": settings.options[name] for name in settings.traits.plugin_options}
     return {key: name for key, name in named.items() if is_plugin(name)}
 
 
 def training_plugins(settings: Settings) -> dict[str, str]:
     """Those, and the domains that it sees in training."""
-    seen = [*settings.train_domain, *([settings.target.domain or ""] if settings.sees_target else [])]
+    seen = [*settings.train_domain, *([settings.target.domain or ""] if settings.uses_target else [])]
     return learning_plugins(settings) | {name: name for name in _in_domains(seen)}
 
 

@@ -18,7 +18,7 @@ from shiftlab.settings.migration import migrated
 from shiftlab.settings.options import function_options, method_options
 from shiftlab.settings.plugin_names import plugins_of, training_plugins
 from shiftlab.settings.presets import preset_values
-from shiftlab.settings.schema import OVERLAYS, Looks, Settings
+from shiftlab.settings.schema import STRONG_VIEWS, Looks, Settings
 from shiftlab.settings.suite import Suite, canonical_env, load_suite, suite_of, task_of
 from shiftlab.settings.typed_input import SECTIONS, read_settings, spelled
 
@@ -47,20 +47,23 @@ def resolve(given: dict[str, Any], folder: Path | None = None, method: type[Decl
     algorithm = canonical_method(given.get("algorithm", default_algorithm(env)))
     method = method or find_method(algorithm)
     preset, suite = given.get("preset", Settings.preset), load_suite(env)
-    values = preset_values(preset, method.family, suite, task_of(env), given) | _own_preset(method, preset)
-    traits = replace(_traits(method), default_frames=values.get("frames", Settings.frames))
+    values = preset_values(preset, method.family, suite, task_of(env), given) | _own_preset(method, env, preset)
+    traits = replace(_traits(method, env), default_frames=values.get("frames", Settings.frames))
     values |= given
     options = {f"options.{name}": value for name, value in method_options(method, values).items()}
     values = {key: value for key, value in values.items() if not key.startswith("options.")} | options
     nested = _nested(values | {"env": env, "algorithm": algorithm}, _sections(suite, method, given), traits)
     settings = _with_canonical_names(validated(nested), folder or Path.cwd())
-    settings = _with_function_options(_with_option_traits(settings, method), given)
+    settings = _with_function_options(_with_option_traits(settings, method, folder or Path.cwd()), given)
     for key, points in settings.schedules.items():
         for _, value in points:
             validated(asdict(settings.with_value(key, value)))
     if suite.discrete:
         refuse_discrete(settings)
     check_consistency(settings, given)
+    method.check(settings)
+    if settings.resources.compile and not method.compiles:
+        raise InputError(f"resources.compile: the update of {algorithm} does not compile.")
     settings = _with_traits(settings, return_range=suite.return_range(task_of(env), settings))
     if settings.observation.vector:  # only the simulator knows how long it is
         size = pkgutil.resolve_name("shiftlab.envs.pixel_envs:measure_vector")(settings)
@@ -72,15 +75,17 @@ def _with_traits(settings: Settings, **traits: Any) -> Settings:
     return replace(settings, traits=replace(settings.traits, **traits))
 
 
-def _with_option_traits(settings: Settings, method: type[Declaration]) -> Settings:
+def _with_option_traits(settings: Settings, method: type[Declaration], folder: Path) -> Settings:
     options = method.Options(**settings.options)
-    adapts = method.adapts_in_tests(options)
+    adapts, weights = method.adapts_in_tests(options), method.pretrained(options)
     settings = _with_traits(
         settings,
         stage_steps=method.steps_for_stage(options),
         scored_size=method.scored_size(options),
         later_options=method.later_options,
+        plugin_options=method.plugin_options,
         adapts_in_tests=adapts,
+        pretrained=absolute(weights, folder) if weights and Path(absolute(weights, folder)).is_dir() else weights,
         stage_after=method.has_stage_after or adapts,
     )
     if settings.traits.stage_steps and not settings.stage_steps:
@@ -88,15 +93,15 @@ def _with_option_traits(settings: Settings, method: type[Declaration]) -> Settin
     return settings
 
 
-def _own_preset(method: type[Declaration], preset: str) -> dict[str, Any]:
+def _own_preset(method: type[Declaration], env: str, preset: str) -> dict[str, Any]:
     if unknown := method.presets.keys() - {"laptop", "paper"}:
         raise InputError(f"{method.__name__}.presets: {unknown.pop()!r} is no preset. They are laptop and paper.")
-    return read_settings(method.presets.get(preset, {}))
+    return read_settings(method.defaults(env, preset))
 
 
-def _traits(method: type[Declaration]) -> Traits:
+def _traits(method: type[Declaration], env: str) -> Traits:
     defaults = {f"options.{item.name}": item.default for item in fields(method.Options) if item.default is not MISSING}
-    paper = defaults | _own_preset(method, "paper")
+    paper = defaults | _own_preset(method, env, "paper")
     as_saved = {key: str(value) if isinstance(value, Schedule) else value for key, value in paper.items()}
     return Traits(
         weak=method.weak,
@@ -202,8 +207,8 @@ def _with_canonical_names(settings: Settings, folder: Path) -> Settings:
 
     sac, data, target, evaluation = settings.sac, settings.data, settings.target, settings.eval
     if sac and not is_plugin(sac.strong):
-        if (strong := spelled(sac.strong)) not in (known := ("conv", *OVERLAYS)):
-            raise InputError(f"sac.strong: {sac.strong!r} is unknown. {nearest(strong, known)}")
+        if (strong := spelled(sac.strong)) not in STRONG_VIEWS:
+            raise InputError(f"sac.strong: {sac.strong!r} is unknown. {nearest(strong, STRONG_VIEWS)}")
         sac = replace(sac, strong=strong)
     built_in = data.overlay.lower() in ("procedural", "official")
     trained_in = ("plain" if name == "train" else name for name in domains("train_domain", settings.train_domain))

@@ -13,12 +13,14 @@ from shiftlab.settings.fields import Schedule, Traits, mapping, setting
 Strategy = Literal["erase", "noise", "swap"]
 Radius = float | tuple[float, float]
 Render = Literal["full", "coarse", "fast"]
-Pixels = Literal["raw", "centered", "rows"]
+Pixels = Literal["raw", "zero_mean", "centered", "rows"]
 Convolutions = tuple[tuple[int, int, int], ...]
 
 TARGET_PICTURES = "unlabelled target pictures"  # the needs that Shiftlab itself supplies
 SIMULATOR_MASKS = "the simulator's masks"
-OVERLAYS = ("overlay", "moving_overlay", "mixed")  # the strong views that need pictures
+TARGET_REWARDS = "rewards in the target domain"
+OVERLAYS = ("overlay", "moving_overlay", "sliding_overlay", "mixed", "all")  # the strong views that need pictures
+STRONG_VIEWS = ("conv", "geometric", *OVERLAYS)
 _ELEVEN_LAYERS = ((32, 3, 2), *[(32, 3, 1)] * 10)
 
 
@@ -70,7 +72,8 @@ class Sac:
     shared_projection: bool = setting(False, "The actor reads the critic's projection, which then has no tanh.")
     action_gain: float = setting(1.0, "Actions are multiplied by this where they enter the Q heads.", gt=0, le=100)
     pooling: int = setting(0, "If above 0, keep only the last maps' lowest n×n cosine components.", ge=0, le=256)
-    pixels: Pixels = setting("raw", "`centered` feeds 4·(x − 0.5), and `rows` 12·(x − its row's mean).")
+    pixels: Pixels = setting("raw", "`zero_mean` feeds x − 0.5, `centered` 4·(x − 0.5), `rows` 12·(x − row mean).")
+    last_activation: bool = setting(False, "A ReLU follows the last convolution too, as it does before pooling.")
     motion_gain: float = setting(0.0, "If above 0, feed older frames as this times their change to the next.", ge=0)
     batch_size: int = setting(128, "Transitions per update.", ge=2, le=16384)
     discount: float = setting(0.99, "Per agent step.", ge=0, lt=1)
@@ -89,7 +92,7 @@ class Sac:
     encoder_target_rate: float = setting(0.05, "Polyak rate of the encoder and its projection.", gt=0, le=1)
     target_encoder: bool = setting(True, "If false, the target reuses the online convolutions, saving a pass.")
     padding: int = setting(4, "Largest shift in pixels. `rad` renders 4·padding pixels more and crops.", ge=0, le=32)
-    strong: str = setting("conv", "conv, overlay, moving_overlay (`secant`'s default), mixed or module:function.")
+    strong: str = setting("conv", f"The strong view: {', '.join(STRONG_VIEWS)} or module:function.")
     strong_share: float = setting(1.0, "The share of a batch that gets a strong view beside its weak one.", gt=0, le=1)
     conv_kernel: int = setting(3, "Side of the random convolution's kernel: 3, or 1 for small pictures.", ge=1, le=3)
     overlay_crop: bool = setting(False, "Crop and flip each overlay picture at random.")
@@ -284,6 +287,10 @@ class Settings:
         return swaps or TARGET_PICTURES in self.traits.needs
 
     @property
+    def uses_target(self) -> bool:
+        return self.sees_target or TARGET_REWARDS in self.traits.needs
+
+    @property
     def uses_overlay(self) -> bool:
         return self.sac is not None and self.traits.strong and self.sac.strong in OVERLAYS
 
@@ -304,7 +311,7 @@ class Settings:
         # `looks` and `preset` act only through the settings that they fill in.
         aside = {"frames", "preset", "precision", "looks", "data", "eval", "resources", "checkpoint", "wandb"}
         aside |= {"traits", "init_from"}  # records identify that policy by its content
-        if not self.sees_target:
+        if not self.uses_target:
             aside.add("target")
         identity = {key: value for key, value in flatten(asdict(self)).items() if key.split(".")[0] not in aside}
         if self.uses_overlay:

@@ -97,7 +97,7 @@ class Trial:
 
     @property
     def saw_target(self) -> bool:
-        return self.settings.sees_target or self.adapted_to is not None
+        return self.settings.uses_target or self.adapted_to is not None
 
     @property
     def marks(self) -> str:

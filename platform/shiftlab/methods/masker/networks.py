@@ -1,9 +1,8 @@
 """A masker that finds the body in one frame, and a student that sees nothing but its masks."""
 
-import torch
 from torch import Tensor, nn
 
-from shiftlab.agents.encoders import Encoder, FrameMasker, plain_encoder
+from shiftlab.agents.encoders import Encoder, FrameMasker, plain_encoder, with_changes
 
 MOTION_GAIN = 2.0
 STUDENT_CONVOLUTIONS = ((16, 4, 2), (32, 3, 2), (32, 3, 1))
@@ -27,11 +26,8 @@ class BodyLogits(nn.Sequential):
 
 
 class Changes(nn.Module):
-    """The newest mask and, in place of each older one, its change to the next."""
-
     def forward(self, masks: Tensor) -> Tensor:
-        changes = MOTION_GAIN * (masks[:, 1:] - masks[:, :-1])
-        return 4 * torch.cat([changes, masks[:, -1:]], dim=1)
+        return 4 * with_changes(masks, masks.shape[1], MOTION_GAIN)
 
 
 def masking_encoder(input_shape: tuple[int, int, int], width: int) -> Encoder:

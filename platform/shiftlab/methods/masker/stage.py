@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from shiftlab.agents.encoders import FrameMasker, to_float, with_vectors
+from shiftlab.agents.encoders import FrameMasker, flatten_maps, to_float, with_vectors
 from shiftlab.agents.hardware import torch_rng
 from shiftlab.agents.method import Stage
 from shiftlab.agents.optimizer import Optimizer
@@ -136,7 +136,7 @@ class MaskerStage(Stage):
         gains = 0.8 + 0.4 * torch.rand(STUDENT_BATCH, 1, 1, 1, generator=generator)
         masks = self._floats(self.seen[versions, recording.stacks[rows]]) * gains.to(self.device)
         vectors = recording.vectors[rows].to(self.device) if recording.vectors.numel() else None
-        features = self.student(channels_last(masks)).permute(0, 2, 3, 1).flatten(1)
+        features = flatten_maps(self.student(channels_last(masks)))
         actor, wanted = self.policy.actor, recording.projections[rows].to(self.device)
         loss = imitation_loss(actor.projection(with_vectors(features, vectors)), wanted, actor.mean_action)
         _minimize(self.student_optimizer, loss, step / self.student_budget)
