@@ -18,8 +18,8 @@ _FOLDERS = "SHIFTLAB_PLUGIN_PATH"
 
 
 def is_plugin(name: str) -> bool:
-    """`look:night` and `video:clip.mp4` are domains, and name no module."""
-    return re.fullmatch(r"(?!look:|video:)[^\W\d][\w.]*:[^\W\d][\w.]*(/[\w.-]+)?", name) is not None
+    """`look:night`, `gb2:shift_easy` and `video:clip.mp4` are domains, and name no module."""
+    return re.fullmatch(r"(?!look:|video:|gb2:)[^\W\d][\w.]*:[^\W\d][\w.]*(/[\w.-]+)?", name) is not None
 
 
 def load_plugin(name: str) -> Callable[..., Any]:

@@ -74,7 +74,7 @@ def data(
     ] = None,
     source: Annotated[str | None, typer.Option("--from", help="A local folder, or a mirror's URL.")] = None,
 ) -> None:
-    """Fetch or import official data: color_easy, color_hard, video_easy, video_hard and places."""
+    """Fetch or import official data: color_easy, color_hard, video_easy, video_hard, davis and places."""
     from rich import progress
 
     from shiftlab.cli.terminal import console

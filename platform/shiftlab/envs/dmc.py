@@ -1,94 +1,67 @@
 """The dm_control suite."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from dm_control import suite
+from dm_control.suite import common
 from gymnasium.spaces import Box
 
 from shiftlab.envs.dmc_context import choose_context
-from shiftlab.envs.dmc_renderer import Renderer
-from shiftlab.envs.engine import Engine, Step, as_vector
-from shiftlab.errors import InputError
+from shiftlab.envs.dmc_renderer import BOX_ASSETS, Renderer
+from shiftlab.envs.lanes import Lane, LaneEngine
 from shiftlab.native import isolate_triton
 from shiftlab.settings.schema import Settings
-from shiftlab.shifts import Domain
 from shiftlab.suites.dmc import EPISODE_FRAMES
 
+_MATERIALS = "./common/materials.xml"
 
-class _Lane:
-    draws = True
 
+def _load(name: str) -> Any:
+    """With a texture for DMC-GB2's box among the materials that all models include."""
+    stock = common.ASSETS[_MATERIALS]
+    common.ASSETS[_MATERIALS] = stock.replace(b"</asset>", f"{BOX_ASSETS}</asset>".encode())
+    try:
+        return suite.load(*name.removeprefix("dmc/").split("-"), task_kwargs={"random": 0})  # lqr draws its model
+    finally:
+        common.ASSETS[_MATERIALS] = stock
+
+
+class _SuiteLane(Lane):
     def __init__(self, settings: Settings) -> None:
-        # A fixed seed, because lqr draws its model when it loads.
-        env = suite.load(*settings.env.removeprefix("dmc/").split("-"), task_kwargs={"random": 0})
+        super().__init__(settings)
+        env = _load(settings.env)
         self.task, self.physics, self.action_spec = env.task, env.physics, env.action_spec()
         self.substeps = round(env.control_timestep() / env.physics.timestep())
-        camera, last_camera = settings.observation.camera, env.physics.model.ncam - 1
-        if camera > last_camera:
-            raise InputError(f"observation.camera: {settings.env} has no camera {camera}, only 0 to {last_camera}.")
-        self.renderer = Renderer(env.physics, settings.render_size, settings.observation.render, camera)
-        self.repeat, self.frames = settings.observation.action_repeat, 0
+        self.renderer = Renderer(env.physics, self.size, settings.observation.render, settings.observation.camera)
 
-    def reset(self, seed: int, domain: Domain) -> np.ndarray:
+    def begin(self, seed: int) -> None:
         self.task.random.seed(seed)
         with self.physics.reset_context():
             self.task.initialize_episode(self.physics)
         self.frames = 0
-        self.scenes = domain.scenes(seed)
-        self.backgrounds = domain.backgrounds(seed, self.renderer.size)
-        return self._picture()
 
-    def _picture(self) -> np.ndarray:
-        if not self.draws:
-            return np.zeros((self.renderer.size, self.renderer.size, 3), np.uint8)
-        self.renderer.show(next(self.scenes))
-        return self.renderer.draw(next(self.backgrounds))
-
-    def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool]:
+    def advance(self, action: np.ndarray) -> tuple[float, bool, bool]:
         """dm_control's own step, less the state observations, which nobody reads."""
-        reward, terminated = 0.0, False
-        for _ in range(min(self.repeat, EPISODE_FRAMES - self.frames)):
-            self.task.before_step(action, self.physics)
-            self.physics.step(self.substeps)
-            self.task.after_step(self.physics)
-            reward += self.task.get_reward(self.physics)
-            self.frames += 1
-            if terminated := self.task.get_termination(self.physics) is not None:
-                break
-        return self._picture(), reward, terminated, self.frames == EPISODE_FRAMES
+        self.task.before_step(action, self.physics)
+        self.physics.step(self.substeps)
+        self.task.after_step(self.physics)
+        self.frames += 1
+        reward = self.task.get_reward(self.physics)
+        return reward, self.task.get_termination(self.physics) is not None, self.frames == EPISODE_FRAMES
+
+    def readings(self) -> Mapping[str, Any]:
+        return self.task.get_observation(self.physics)
 
 
-class DmcEngine(Engine):
+class DmcEngine(LaneEngine):
     def __init__(self, settings: Settings, count: int) -> None:
         isolate_triton()
         choose_context()
-        self.settings = settings
-        self.lanes = [_Lane(settings) for _ in range(count)]
-        spec = self.lanes[0].action_spec
+        lanes = [_SuiteLane(settings) for _ in range(count)]
+        super().__init__(settings, [*lanes])
+        spec = lanes[0].action_spec
         # lqr's actuators have no limits, which dm_control writes as ±1e10.
         low, high = (np.where(abs(bound) < 1e9, bound, np.sign(bound)) for bound in (spec.minimum, spec.maximum))
         self.action_space = Box(low.astype(np.float32), high.astype(np.float32))
-
-    def reset(self, which: np.ndarray, seeds: np.ndarray, domains: Sequence[Domain]) -> np.ndarray:
-        return np.stack([self.lanes[i].reset(int(s), d) for i, s, d in zip(which, seeds, domains, strict=True)])
-
-    def step(self, which: np.ndarray, actions: np.ndarray) -> Step:
-        steps = [self.lanes[lane].step(action) for lane, action in zip(which, actions, strict=True)]
-        frames, rewards, terminated, truncated = map(np.array, zip(*steps, strict=True))
-        return frames, rewards, terminated, truncated
-
-    def stop_drawing(self) -> None:
-        for lane in self.lanes:
-            lane.draws = False
-
-    def vectors(self, which: np.ndarray) -> np.ndarray:
-        entries = [self.lanes[lane].task.get_observation(self.lanes[lane].physics) for lane in which]
-        return np.stack([as_vector(each, self.settings.observation.vector, self.settings.env) for each in entries])
-
-    def masks(self, which: np.ndarray) -> np.ndarray:
-        return np.stack([self.lanes[lane].renderer.body_mask() for lane in which])
-
-    def close(self) -> None:
-        while self.lanes:
-            self.lanes.pop().physics.free()

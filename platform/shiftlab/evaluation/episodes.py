@@ -22,6 +22,7 @@ class Played:
     returns: list[float]
     opening: np.ndarray  # the first episode's first observations
     samples: tuple[np.ndarray, np.ndarray]  # observations and vectors from across the first batch of episodes
+    first: np.ndarray  # the newest frame with which each episode of the first batch began
     clips: list[int]  # the number of the background clip that each episode showed, if any
     info: dict[str, list[float]]  # `success` and what `eval.info` names, per episode
 
@@ -42,6 +43,8 @@ def play(envs: PixelEnvs, act: Play, seeds: np.ndarray) -> Played:
         which = lanes[: len(wave)]
         # Procgen takes new seeds only when all of its lanes are reset.
         envs.reset(*((which, wave) if envs.replayable else (lanes, np.resize(wave, len(lanes)))))
+        if start == 0:
+            first = envs.observations[which, -3:]
         while which.size:
             observations, vectors = envs.observations[which], envs.vectors[which]
             if start == 0 and which[0] == 0 and len(opening) < CLIP_STEPS:
@@ -60,7 +63,17 @@ def play(envs: PixelEnvs, act: Play, seeds: np.ndarray) -> Played:
     names = dict.fromkeys(name for info in infos.values() for name in info)
     info = {name: [infos[episode].get(name, 0.0) for episode in range(len(seeds))] for name in names}
     pictures, sampled_vectors = zip(*samples[:: -(-len(samples) // FEATURE_SAMPLES)], strict=True)
-    return Played(returns.tolist(), np.stack(opening), (np.stack(pictures), np.stack(sampled_vectors)), clips, info)
+    sampled = np.stack(pictures), np.stack(sampled_vectors)
+    return Played(returns.tolist(), np.stack(opening), sampled, first, clips, info)
+
+
+def first_frames(settings: Settings, episodes: int) -> np.ndarray | None:
+    """`Played.first` in the training domain, where an episode's seed decides it."""
+    with evaluation_envs(settings, episodes) as envs:
+        if not envs.replayable:
+            return None
+        envs.reset(np.arange(len(envs.observations)), evaluation_episode_seeds(settings.seed, len(envs.observations)))
+        return envs.observations[:, -3:]
 
 
 def play_domains(

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from shiftlab.envs.domains import describe_domain
-from shiftlab.evaluation.episodes import play_domains
+from shiftlab.evaluation.episodes import first_frames, play_domains
 from shiftlab.evaluation.policy import Policy, load_policy
 from shiftlab.evaluation.random_floor import random_returns
 from shiftlab.store.records import RANDOM_EPISODES, Scores, Trial
@@ -36,13 +36,17 @@ def record_scores(trial: Trial, policy: Policy, domains: list[str], episodes: in
     if not domains:
         return
     is_final = frames == trial.final_frames
+    unshifted = first_frames(policy.viewing, episodes) if is_final and "train" not in domains[:1] else None
     for domain, played in play_domains(policy, domains, episodes, adapting=is_final):
+        if domain == "train" and not policy.settings.procgen:
+            unshifted = played.first
+        changed = None if unshifted is None or domain == "train" else float(np.mean(played.first != unshifted))
         if is_final:
             trial.media(domain, ".webp").write(animation(with_masks(policy, played.opening)))
             np.save(features := io.BytesIO(), policy.features(*played.samples).astype(np.float16))
             trial.media(domain, ".npy").write(features.getvalue())
         data = describe_domain(policy.settings, domain)
-        scores = Scores(domain, data, frames, updates, played.returns, played.clips, info=played.info)
+        scores = Scores(domain, data, frames, updates, played.returns, played.clips, info=played.info, changed=changed)
         trial.save_scores(replace(scores, stage="final" if is_final else "curve"))
 
 

@@ -3,10 +3,12 @@
 import itertools
 import re
 from collections import OrderedDict, defaultdict
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from shiftlab.media import files as media
 from shiftlab.media.stills import open_photo
@@ -72,11 +74,11 @@ def _clip_length(clip: Path, modified: int) -> int:
     return len(clip_files(clip)) if clip.is_dir() else media.count_frames(clip)
 
 
-def read_clip(clip: Path, size: int, start: int, frames: int) -> np.ndarray:
-    """Up to `frames` frames from frame `start`, as read-only uint8 (n, size, size, 3)."""
-    key = (clip, _modified(clip), size, start, frames)
+def read_clip(clip: Path, size: int, start: int, frames: int, smooth: bool = False) -> np.ndarray:
+    """Up to `frames` frames from frame `start`, as read-only uint8 (n, size, size, 3). Textures are `smooth`."""
+    key = (clip, _modified(clip), size, start, frames, smooth)
     if key not in _cache:
-        _cache[key] = _decode_clip(clip, size, start, frames)
+        _cache[key] = _decode_clip(clip, size, start, frames, smooth)
         cached_bytes = sum(part.nbytes for part in _cache.values())
         while cached_bytes > MAX_CACHED_BYTES and len(_cache) > 1:
             cached_bytes -= _cache.popitem(last=False)[1].nbytes
@@ -84,15 +86,20 @@ def read_clip(clip: Path, size: int, start: int, frames: int) -> np.ndarray:
     return _cache[key]
 
 
-def _decode_clip(clip: Path, size: int, start: int, frames: int) -> np.ndarray:
+def _decode_clip(clip: Path, size: int, start: int, frames: int, smooth: bool) -> np.ndarray:
+    decoded: Iterable[np.ndarray]
     if clip.is_dir():
         decoded = itertools.chain.from_iterable(map(media.decode_frames, clip_files(clip)[start:]))
-        shrunk = [shrink(frame, size) for frame in itertools.islice(decoded, frames)]
     else:
-        shrunk = [shrink(frame, size) for frame in itertools.islice(media.decode_frames(clip, start), frames)]
+        decoded = media.decode_frames(clip, start)
+    shrunk = [(_shrink_smoothly if smooth else shrink)(frame, size) for frame in itertools.islice(decoded, frames)]
     stacked = np.array(shrunk, np.uint8).reshape(-1, size, size, 3)
     stacked.flags.writeable = False
     return stacked
+
+
+def _shrink_smoothly(frame: np.ndarray, size: int) -> np.ndarray:
+    return np.asarray(Image.fromarray(frame).resize((size, size), Image.Resampling.BILINEAR, reducing_gap=1))
 
 
 def shrink(frame: np.ndarray, size: int) -> np.ndarray:

@@ -12,6 +12,7 @@ import numpy as np
 import requests
 
 from shiftlab.errors import InputError, nearest
+from shiftlab.media import davis
 from shiftlab.media.files import content_hash, refuse_damaged
 from shiftlab.media.official import DATA_SETS, INTERRUPTED, DataSet
 from shiftlab.store.location import Location
@@ -27,6 +28,8 @@ ShowProgress = Callable[[str, int, int], None]
 def _published_names(data: DataSet) -> list[str]:
     if data.name == "places":
         return [PLACES_ARCHIVE]
+    if data.name == "davis":
+        return [davis.ARCHIVE]
     if data.name.startswith("color"):
         return [f"{data.name}.pt"]
     return [f"{data.name}/video{index}.mp4" for index in range(data.total)]
@@ -41,7 +44,7 @@ def obtain(names: list[str], source: str | None, show: ShowProgress) -> None:
         if not names:
             raise InputError(f"Name the data to fetch: {', '.join(DATA_SETS)}.")
         for name in names:
-            _fetch(DATA_SETS[name], source or (PLACES_URL if name == "places" else BENCHMARK_URL), show)
+            _fetch(DATA_SETS[name], source or {"places": PLACES_URL, "davis": davis.URL}.get(name, BENCHMARK_URL), show)
         return
     found = {name: _local_files(DATA_SETS[name], Path(source).expanduser().resolve()) for name in names or DATA_SETS}
     missing = [name for name, files in found.items() if not files]
@@ -57,6 +60,8 @@ def obtain(names: list[str], source: str | None, show: ShowProgress) -> None:
 
 
 def _local_files(data: DataSet, folder: Path) -> dict[str, Path]:
+    if data.name == "davis":
+        return {davis.ARCHIVE: copy} if (copy := davis.find_copy(folder)) else {}
     names = set(_published_names(data))
     candidates = [folder, *folder.rglob(f"*{Path(min(names)).suffix}")]
     found = {
@@ -113,7 +118,7 @@ def _install(data: DataSet, name: str, file: Path) -> None:
         with file.open("rb") as stream:
             if hashlib.file_digest(stream, "md5").hexdigest() != PLACES_MD5:
                 raise InputError(f"{name} is not the official file: its checksum differs.")
-    elif name not in known:
+    elif name not in (*known, davis.ARCHIVE):
         refuse_damaged(file)
     folder = Location.of(data.folder)
     (folder / INTERRUPTED).write(b"")  # until the last file is in, so that half a set is never taken for a subset
@@ -122,6 +127,8 @@ def _install(data: DataSet, name: str, file: Path) -> None:
             for member in archive:
                 if member.name.endswith(".jpg") and (content := archive.extractfile(member)):
                     (data.folder / Path(member.name).name).write_bytes(content.read())
+    elif name == davis.ARCHIVE:
+        davis.install_clips(file, data.folder)
     elif name.endswith(".pt"):
         (folder / f"{data.name}.json").write(json.dumps(_color_table(file)).encode())
     else:

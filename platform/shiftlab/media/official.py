@@ -25,7 +25,7 @@ class DataSet:
     def present(self) -> list[Path]:
         if (self.folder / INTERRUPTED).exists():
             return []
-        return sorted(self.folder.glob(self.pattern), key=lambda path: (len(path.name), path.name))
+        return sorted(self.folder.glob(self.pattern), key=lambda path: (len(path.name), path))
 
     def files(self) -> list[Path]:
         if not (files := self.present()):
@@ -49,11 +49,11 @@ DATA_SETS = {
         DataSet("color_hard", "color_hard.json", 1),
         DataSet("video_easy", "video*.mp4", 10),
         DataSet("video_hard", "video*.mp4", 100),
+        DataSet("davis", "*/00000.jpg", 60),  # the training clips of DAVIS 2017, a folder of frames each
         DataSet("places", "*.jpg", 36_500),
     )
 }
 
 
 def is_official(file: Path) -> bool:
-    data = DATA_SETS.get(file.parent.name)
-    return data is not None and file.parent == data.folder
+    return any(data.folder in file.parents[:2] for data in DATA_SETS.values())

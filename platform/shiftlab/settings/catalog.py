@@ -20,6 +20,12 @@ SHIFTS = {
     "all_levels": "looks:AllLevels",
     "color_easy": "colors:ColorEasy",
     "color_hard": "colors:ColorHard",
+    "color": "colors:AnyColor",
+    "distracting_color": "distracting:DistractingColor",
+    "distracting_camera": "distracting:DistractingCamera",
+    "distracting": "distracting:Distracting",
+    "distracting_static": "distracting:StaticDistracting",
+    "gb2": "gb2:Gb2",
     "video": "backgrounds:OwnVideo",
     "video_easy": "backgrounds:VideoEasy",
     "video_hard": "backgrounds:VideoHard",
@@ -61,7 +67,10 @@ def aspect(part: str) -> str:
     """What a part changes. A domain changes each aspect once."""
     if part in _ALIASES:
         return "look"
-    return part if is_plugin(part) else find_shift(_kind(part)).aspect
+    if is_plugin(part):
+        return part
+    shift = find_shift(_kind(part))
+    return shift.choices.get(part.partition(":")[2], shift.aspect)
 
 
 def joined(parts: Iterable[str]) -> str:
@@ -93,11 +102,17 @@ def _canonical_part(name: str, env: str, suite: Suite, key: str) -> str:
         return f"{kind}:{_strength(name, key):g}"
     if takes == "path" and argument:
         return f"{kind}:{argument}"
+    if takes == "choice":
+        if (choice := _kind(argument)) not in (choices := find_shift(kind).choices):
+            raise InputError(f"{key}: {name!r} is no set of {kind}. {nearest(choice, choices)}")
+        return f"{kind}:{choice}"
     if takes == "look":
         return f"{kind}:{argument if suite.named_looks and argument.isidentifier() else _look_numbers(name, key)}"
     if is_plugin(name):
         return name
-    shown = [kind + {"path": ":PATH", "look": ":N"}.get(takes, "") for kind, takes in offered.items()]
+    shown = [
+        kind + {"path": ":PATH", "look": ":N", "choice": ":NAME"}.get(takes, "") for kind, takes in offered.items()
+    ]
     raise InputError(f"{key}: {name!r} is no domain of {env}. {nearest(name.lower(), [*_ALIASES, *shown])}")
 
 

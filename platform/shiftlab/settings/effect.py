@@ -33,6 +33,7 @@ def has_effect(key: str, settings: Settings) -> bool:
         "observation.render": key in suite_of(settings.env).own_settings,
         "data.overlay": settings.uses_overlay,
         "data.colors": "color_" in domains,
+        "data.davis": "distracting:" in domains or "distracting_static:" in domains,
         "target.size": settings.sees_target,
         "target.policy": settings.sees_target,
         "target.pictures": settings.sees_target,

@@ -19,21 +19,21 @@ from shiftlab.settings.options import function_options, method_options
 from shiftlab.settings.plugin_names import plugins_of, training_plugins
 from shiftlab.settings.presets import preset_values
 from shiftlab.settings.schema import STRONG_VIEWS, Looks, Settings
-from shiftlab.settings.suite import Suite, canonical_env, load_suite, suite_of, task_of
+from shiftlab.settings.suite import Suite, canonical_env, is_discrete, load_suite, suite_of, task_of
 from shiftlab.settings.typed_input import SECTIONS, read_settings, spelled
 
 SETTINGS = TypeAdapter(Settings)
 
 
 def default_algorithm(env: str) -> str:
-    return "ppo" if load_suite(env).discrete else Settings.algorithm
+    return "ppo" if is_discrete(env) else Settings.algorithm
 
 
 def resolve_env(given: dict[str, Any]) -> Settings:
     """For callers that only draw pictures. With no method named, none is imported, and so neither is torch."""
     if "algorithm" in given:
         return resolve(given)
-    discrete = load_suite(canonical_env(given.get("env", Settings.env))).discrete
+    discrete = is_discrete(canonical_env(given.get("env", Settings.env)))
     return resolve(given, method=_AnyPpoMethod if discrete else Declaration)
 
 
@@ -58,7 +58,7 @@ def resolve(given: dict[str, Any], folder: Path | None = None, method: type[Decl
     for key, points in settings.schedules.items():
         for _, value in points:
             validated(asdict(settings.with_value(key, value)))
-    if suite.discrete:
+    if is_discrete(env):
         refuse_discrete(settings)
     check_consistency(settings, given)
     method.check(settings)
@@ -217,7 +217,11 @@ def _with_canonical_names(settings: Settings, folder: Path) -> Settings:
         sac=sac,
         init_from=settings.init_from and _location(settings.init_from, folder),
         train_domain=tuple(trained_in),
-        data=replace(data, overlay=data.overlay.lower() if built_in else absolute(data.overlay, folder)),
+        data=replace(
+            data,
+            overlay=data.overlay.lower() if built_in else absolute(data.overlay, folder),
+            davis="official" if data.davis.lower() == "official" else absolute(data.davis, folder),
+        ),
         target=replace(
             target,
             domain=domain("target.domain", target.domain),

@@ -30,7 +30,7 @@ class Observation:
     frame_stack: int = setting(3, "Frames in one observation.", ge=1, le=16)
     action_repeat: int = setting(4, "Frames for which each action is held.", ge=1, le=100)
     render: Render = setting("full", "dm_control's pictures in training. Scores are always taken on `full` ones.")
-    camera: int = setting(0, "dm_control: the number of the camera. Quadruped's default is 2.", ge=0)
+    camera: int = setting(0, "MuJoCo: the number of the camera. Quadruped's default is 2.", ge=0)
     vector: tuple[str, ...] = setting((), "Entries of the env's own observation to give the agent beside the picture.")
 
 
@@ -167,6 +167,7 @@ class Procgen:
 class Data:
     colors: Literal["fitted", "official"] = setting("fitted", "Source of the colour domains' settings.")
     overlay: str = setting("procedural", "Overlay pictures: procedural, official, or a folder of photos.")
+    davis: str = setting("official", "The clips of `distracting`: official, or a folder of clips that stands in.")
 
 
 @dataclass(frozen=True)
@@ -201,7 +202,7 @@ class Wandb:
 
 @dataclass(frozen=True)
 class Settings:
-    env: str = setting("dmc/cartpole-swingup", "dmc/DOMAIN-TASK, procgen/GAME, visual-cartpole, or your own.")
+    env: str = setting("dmc/cartpole-swingup", "dmc/…, manipulation/…, gym/…, procgen/…, visual-cartpole, or your own.")
     algorithm: str = setting("drq", "A built-in method, or module:Class. By default drq, or ppo for discrete actions.")
     preset: Literal["laptop", "paper"] = setting("laptop", "Fills in every setting that the spec leaves out.")
     seed: int = setting(0, "Seeds every random stream of the trial.", ge=0, lt=2**31)

@@ -10,6 +10,8 @@ from shiftlab.settings.schema import Render, Settings
 
 SUITES = {
     "dmc": "shiftlab.suites.dmc:DmControl",
+    "manipulation": "shiftlab.suites.manipulation:Manipulation",
+    "gym": "shiftlab.suites.gym:Gym",
     "procgen": "shiftlab.suites.procgen:Procgen",
     "visual-cartpole": "shiftlab.suites.visual_cartpole:VisualCartpole",
 }
@@ -36,6 +38,9 @@ class Suite:
     def make(self, task: str) -> Any:
         """A Gymnasium env. Add the argument `look` to offer looks, and others with defaults to offer options."""
         raise InputError(f"{type(self).__name__} must define make(self, task), which returns a Gymnasium env.")
+
+    def has_discrete_actions(self, task: str) -> bool:
+        return self.discrete
 
     def defaults(self, task: str, preset: str, family: str, given: dict[str, Any]) -> dict[str, Any]:
         """Settings by dotted key. They override the preset's, and yield to the method's and the spec's."""
@@ -88,15 +93,23 @@ def load_suite(env: str) -> Suite:
     return suite()
 
 
+def is_discrete(env: str) -> bool:
+    return load_suite(env).has_discrete_actions(task_of(env))
+
+
 @cache
 def built_in_envs() -> list[str]:
-    return [f"{name}/{task}".rstrip("/") for name in SUITES for task in suite_of(name).tasks or ("",)]
+    """All but Gymnasium's, which has its own registry."""
+    listed = [name for name in SUITES if name != "gym"]
+    return [f"{name}/{task}".rstrip("/") for name in listed for task in suite_of(name).tasks or ("",)]
 
 
 def canonical_env(name: object) -> str:
     if isinstance(name, str) and is_plugin(name):
         return name
     typed = str(name).strip().lower()
+    if typed.startswith("gym/"):
+        return f"gym/{task_of(str(name)).strip()}"
     for env in built_in_envs():
         if env.lower() == typed:
             return env

@@ -11,6 +11,7 @@ import numpy as np
 
 from shiftlab.settings.schema import Settings
 from shiftlab.shifts.scene import Scene, combined
+from shiftlab.shifts.view import Edit
 
 REFERENCE_SIDE = 84  # lengths scale with the frame, so that a strength looks alike at every size
 Filter = Callable[[np.ndarray], np.ndarray]
@@ -28,6 +29,10 @@ class Domain:
     backgrounds: Callable[[int, int], Iterator[np.ndarray | None]] = lambda seed, size: repeat(None)  # for a screen
     clip: Callable[[int], int] | None = None  # the number of the clip that those come from
     filters: tuple[Callable[[int], Filter], ...] = ()  # applied to each finished frame
+    edits: tuple[Callable[[int], Edit], ...] = ()  # applied to the simulator's model for each frame
+
+    def with_edit(self, start: Callable[[int], Edit]) -> "Domain":
+        return replace(self, edits=(*self.edits, start))
 
     def with_scenes(self, scenes: Callable[[int], Iterator[Scene]]) -> "Domain":
         return replace(self, scenes=lambda seed: map(combined, self.scenes(seed), scenes(seed)))
@@ -35,7 +40,8 @@ class Domain:
 
 class Shift(ABC):
     aspect: ClassVar[str] = ""  # what it changes; two shifts of one aspect cannot be joined
-    argument: ClassVar[Literal["none", "strength", "path", "look"]] = "none"  # what follows the colon in its name
+    argument: ClassVar[Literal["none", "strength", "path", "look", "choice"]] = "none"  # what follows its name's colon
+    choices: ClassVar[dict[str, str]] = {}  # each with its own aspect
     on_frames: ClassVar[bool] = False  # it needs only finished frames, so every suite offers it
 
     def __init__(self, settings: Settings, given: str) -> None:

@@ -43,6 +43,15 @@ class _Colors(SceneShift):
         return DATA_SETS[self.table].describe()
 
 
+class AnyColor(SceneShift):
+    """Its strength is the deviation. 0.1 and 0.2 fit the benchmark's two tables."""
+
+    aspect, argument = "colors", "strength"
+
+    def scene(self, rng: np.random.Generator) -> Scene:
+        return fitted_colors(self.strength, rng)
+
+
 class ColorEasy(_Colors):
     table, spread = "color_easy", 0.1
 

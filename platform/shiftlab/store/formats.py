@@ -25,6 +25,7 @@ class Scores:
     stage: Literal["curve", "final"] = "final"  # the policy in training, or the saved one: SECANT's teacher, or student
     protocol: int = PROTOCOL
     info: dict[str, list[float]] = field(default_factory=dict)  # `success` and what `eval.info` names, per episode
+    changed: float | None = None  # the share of the first pictures' values that differ from the training domain's
 
 
 @dataclass

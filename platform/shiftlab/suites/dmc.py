@@ -10,6 +10,11 @@ EPISODE_FRAMES = 1000
 BENCHMARK_SIDE, BENCHMARK_EPISODES = 84, 100
 BENCHMARK_CROP_SIDE = 100  # it draws larger pictures for the methods that crop
 
+MUJOCO_SHIFTS = (
+    *("plain", "look", "color", "color_easy", "color_hard", "video", "video_easy", "video_hard"),
+    *("synthetic_easy", "synthetic_hard", "camera_roll", "camera_aim", "lighting"),
+)
+
 _TASKS = {
     "acrobot": "swingup swingup_sparse",
     "ball_in_cup": "catch",
@@ -41,6 +46,13 @@ _LAPTOP_RING = {"srm.r1": 0.0, "srm.r2": 0.07}  # the paper's wider rings erase 
 _LAPTOP_PPO = {"num_envs": 8, "ppo.rollout_steps": 128, "ppo.epochs": 6, "eval.episodes": 10, "eval.curve_episodes": 2}
 
 
+def laptop_defaults(family: str, given: dict[str, Any]) -> dict[str, Any]:
+    """For all suites that MuJoCo draws."""
+    if family == "ppo":
+        return _LAPTOP_PPO
+    return _LAPTOP_SAC if given.keys() & {"srm.r1", "srm.r2", "srm.width"} else _LAPTOP_SAC | _LAPTOP_RING
+
+
 def _model(task: str) -> str:
     return task.partition("-")[0]
 
@@ -48,10 +60,7 @@ def _model(task: str) -> str:
 class DmControl(Suite):
     tasks = tuple(f"{model}-{task}" for model, tasks in _TASKS.items() for task in tasks.split())
     episode_frames = EPISODE_FRAMES
-    shifts = (
-        *("plain", "look", "color_easy", "color_hard", "video_easy", "video_hard", "synthetic_easy", "synthetic_hard"),
-        *("video", "camera_roll", "camera_aim", "lighting"),
-    )
+    shifts = (*MUJOCO_SHIFTS, "distracting", "distracting_static", "distracting_camera", "distracting_color", "gb2")
     named_looks = False
     preview_domains = ("color_easy", "color_hard", "synthetic_hard")
     own_settings = ("observation.camera", "observation.render")
@@ -70,13 +79,9 @@ class DmControl(Suite):
         if preset == "paper":
             return values | {"eval.episodes": BENCHMARK_EPISODES}
         values["observation.render"] = "coarse"
-        if family == "ppo":
-            return values | _LAPTOP_PPO
-        if not given.keys() & {"srm.r1", "srm.r2", "srm.width"}:
-            values |= _LAPTOP_RING
         if _model(task) == "cartpole":
             values["sac.projection"] = 16
-        return values | _LAPTOP_SAC
+        return values | laptop_defaults(family, given)
 
     def return_range(self, task: str, settings: Settings) -> tuple[float, float]:
         return (0, EPISODE_FRAMES)
@@ -90,7 +95,10 @@ class DmControl(Suite):
         return replace(settings, observation=replace(settings.observation, size=side, render=render), sac=None)
 
     def benchmark_domains(self, settings: Settings) -> tuple[str, ...]:
-        return ("color_easy", "color_hard", "video_easy", "video_hard")
+        kinds = ("rotate", "shift", "rotate_shift", "color", "video", "color_video")
+        second = [f"gb2:{kind}_{level}" for kind in kinds for level in ("easy", "hard")]
+        distracting = [f"distracting:{strength}" for strength in (0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)]
+        return ("color_easy", "color_hard", "video_easy", "video_hard", *distracting, *second)
 
     def scoring_departures(self, task: str, settings: Settings) -> list[str]:
         found = []
