@@ -18,7 +18,7 @@ class Masker(DrQ):
     source = "After TSTM (2026), MaDi (Grooten et al., 2024) and SECANT (Fan et al., 2021)"
     departures = ("The masker is Shiftlab's own design, which no paper has.",)
     trains_as = "drq"
-    presets = {"laptop": {"sac.pixels": "rows", "sac.motion_gain": 2}}
+    presets = {"laptop": {"sac.pixels": "rows", "sac.motion_gain": 2, "policy_averaging": 300}}
 
     @dataclass(frozen=True)
     class Options:
