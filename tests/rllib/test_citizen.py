@@ -12,7 +12,7 @@ from ray.tune.schedulers import ASHAScheduler, PopulationBasedTraining
 
 import shiftlab
 from shiftlab.agents.hardware import replay_room, uses_bf16
-from shiftlab.cli.sweeps import results_folder
+from shiftlab.cli.reports import results_folder
 from shiftlab.errors import InputError
 from shiftlab.report.comparison import Comparison
 from shiftlab.rllib import DrQConfig, PixelConfig

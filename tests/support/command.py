@@ -55,7 +55,7 @@ def in_process(*arguments, status=0, whole_report=False):
         mock.patch("shiftlab.sweep.driver._train", _train_here),
         mock.patch("ray.init", side_effect=AssertionError("a stock Ray must never start")),
         mock.patch("ray.put"),  # RLlib stores its config for remote runners, even where there are none
-        mock.patch("shiftlab.sweep.rescoring._in_parallel", lambda work, jobs: [work(*job) for job in jobs]),
+        mock.patch("shiftlab.sweep.rescoring.in_parallel", lambda work, jobs: [work(*job) for job in jobs]),
         nullcontext() if whole_report else mock.patch("shiftlab.report.page.write_report", _write_csv_files),
     ):
         try:

@@ -47,6 +47,11 @@ class PpoPolicy(nn.Module):
     def heads(self, embedded: Tensor) -> tuple[Distribution, Tensor]:
         return self._distribution(self.action_head(embedded)), self.value_head(embedded).squeeze(-1)
 
+    def respond(self, images: Tensor, vectors: Tensor | None = None) -> Tensor:
+        """The mean action, or each choice's probability, which `inspect` disturbs and differentiates."""
+        head = self.action_head(self.embed(images, vectors))
+        return head.softmax(-1) if self.log_std is None else head
+
     def forward(
         self, observations: Tensor, generator: torch.Generator | None = None, vectors: Tensor | None = None
     ) -> dict[str, Tensor]:

@@ -110,6 +110,10 @@ class SacPolicy(nn.Module):
     def features(self, observations: Tensor, vectors: Tensor | None = None) -> Tensor:
         return self.actor.projection(self._encode(observations, vectors))
 
+    def respond(self, images: Tensor, vectors: Tensor | None = None) -> Tensor:
+        """The mean action for float images, which `inspect` disturbs and differentiates."""
+        return self.actor.mean_action(self.actor.projection(with_vectors(self.encoder(images), vectors)))
+
     def forward(
         self, observations: Tensor, generator: torch.Generator | None = None, vectors: Tensor | None = None
     ) -> dict[str, Tensor]:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from shiftlab.cli import sweeps, tools
+from shiftlab.cli import reports, sweeps, tools
 from shiftlab.cli.terminal import say
 from shiftlab.errors import InputError
 from shiftlab.sweep.signals import stop_as_on_interrupt
@@ -19,7 +19,8 @@ app = typer.Typer(
 for command in (sweeps.run, sweeps.plan, sweeps.status):
     app.command()(command)
 app.command("eval")(sweeps.evaluate)
-for other in (sweeps.adapt, sweeps.report, tools.preview, tools.spectrum, tools.data, tools.export, tools.doctor):
+app.command()(sweeps.adapt)
+for other in (reports.report, reports.inspect, tools.preview, tools.spectrum, tools.data, tools.export, tools.doctor):
     app.command()(other)
 
 

@@ -77,12 +77,12 @@ def print_plan(plan: Plan) -> None:
         share = masked_share(first)
         masked = "–" if first.srm is None else "drawn" if share is None else f"{share:.1%}"
         seeds = ", ".join(str(settings.seed) for settings in (first, *others))
-        marks = marks_for(first.uses_target, bool(first.privileges))
+        marks = marks_for(first.sees_target, bool(first.privileges))
         rows.append([arm + marks, cell, first.env, seeds, f"{first.final_frames:,}", masked])
     print_rows(["Arm", "Cell", "Env", "Seeds", "Frames", "Bins masked"], rows, range(4, 6))
     if len(cells) > MAX_ROWS:
         say(f"... and {len(cells) - MAX_ROWS:,} more cells; --json lists all.")
-    if any(trial.settings.uses_target for trial in plan.trials):
+    if any(trial.settings.sees_target for trial in plan.trials):
         say("† sees unlabelled observations of its target.")
     for help_ in dict.fromkeys(each for trial in plan.trials for each in trial.settings.privileges):
         say(f"‡ also has {help_}.")

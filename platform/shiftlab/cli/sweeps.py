@@ -6,25 +6,23 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shiftlab.cli.terminal import print_table, say
+from shiftlab.cli.reports import Results, publish, results_folder
+from shiftlab.cli.terminal import say
 from shiftlab.store.location import Location
 from shiftlab.store.records import Sweep
 from shiftlab.store.searches import SEARCH_FOLDER
 
 if TYPE_CHECKING:
-    from shiftlab.report.comparison import Comparison
     from shiftlab.sweep.grid import Plan
 
 SpecName = Annotated[str, typer.Argument(metavar="SPEC", help="A YAML file, or a shipped spec such as quickstart.")]
 Overrides = Annotated[
     list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="As in frames=20k 'seeds=[0,1]'.")
 ]
-Results = Annotated[str, typer.Argument(metavar="DIR", help="A results folder, or s3://BUCKET/PREFIX.")]
 Out = Annotated[str | None, typer.Option(metavar="DIR", help="A folder or s3:// URI; results/NAME by default.")]
 HarmlessEdit = Annotated[
     bool, typer.Option("--harmless-edit", help="Vouch that edits to Shiftlab or to plug-ins change no result.")
 ]
-MAX_PRINTED_ROWS = 150
 
 
 def read_plan(spec: str, overrides: list[str] | None) -> "Plan":
@@ -52,38 +50,6 @@ def say_kept(plan: "Plan", place: Location) -> None:
             f"Keeping what {place} recorded, in place of today's defaults: {', '.join(plan.kept)}. "
             "A new arm or another --out takes today's."
         )
-
-
-def results_folder(location: str) -> Location:
-    """The experiment folder of a user's own Tuner is first made into one, and its policies are scored."""
-    place = Location.of(location)
-    if "tuner.pkl" not in place.names() or "sweep.json" in place.names():
-        return place
-    from shiftlab.sweep.rescoring import evaluate_sweep
-    from shiftlab.sweep.tuner_results import import_experiment
-
-    place = import_experiment(place, say)
-    evaluate_sweep(Sweep.read(place), [], 0, say)
-    return place
-
-
-def publish(places: list[Location], out: Location | None = None, baseline: str | None = None) -> "Comparison":
-    """Write the report and print its tables."""
-    from shiftlab.report.comparison import Comparison
-    from shiftlab.report.page import write_report
-    from shiftlab.report.tables import all_tables
-
-    comparison = Comparison([Sweep.read(place) for place in places], baseline)
-    write_report(comparison, out := out or places[0] / "report")
-    for table in all_tables(comparison):
-        if (hidden := len(table.cells) - MAX_PRINTED_ROWS) > 0:
-            table.cells, table.notes = (
-                table.cells[:MAX_PRINTED_ROWS],
-                [f"{hidden} more rows are in the report.", *table.notes],
-            )
-        print_table(table)
-    say(f"\nReport: {out / 'index.html'}")
-    return comparison
 
 
 def run(
@@ -196,17 +162,3 @@ def adapt(
     sweep = Sweep.read(Location.of(results))
     say(f"Policies newly adapted: {adapt_sweep(sweep, target, domain or [], say)}")
     publish([sweep.folder])
-
-
-def report(
-    results: Annotated[list[str], typer.Argument(metavar="DIR...", help="Results folders, which are merged.")],
-    out: Annotated[str | None, typer.Option(metavar="DIR", help="By default the first folder's report/.")] = None,
-    baseline: Annotated[str | None, typer.Option(metavar="ARM", help="The arm to compare the others with.")] = None,
-    wandb: Annotated[bool, typer.Option("--wandb", help="Also build or update a W&B Report.")] = False,
-) -> None:
-    """Write index.html, CSV files, LaTeX tables and figures. Works while a sweep runs."""
-    comparison = publish(list(dict.fromkeys(map(results_folder, results))), Location.of(out) if out else None, baseline)
-    if wandb:
-        from shiftlab.mirrors.wandb import publish_to_wandb
-
-        say(publish_to_wandb(comparison))

@@ -23,11 +23,16 @@ def preview(
     out: Annotated[Path, typer.Option(help=".png for a contact sheet; .gif or .webp for a clip.")] = Path(
         "preview.png"
     ),
+    policy: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Show this policy's masks: its file, or its trial's folder.")
+    ] = None,
 ) -> None:
     """Show a spec's domains and augmentations as the agent sees them."""
+    from shiftlab.evaluation.policy import load_policy
     from shiftlab.tools.preview import write_preview
 
-    write_preview(_plan_to_look_at(source, overrides, domains), out)
+    trials = _plan_to_look_at(source, overrides, domains)
+    write_preview(trials, out, load_policy(policy, [trial.settings.algorithm for trial in trials]) if policy else None)
     say(f"Wrote {out}")
 
 

@@ -58,6 +58,7 @@ class PixelEnvs:
         self.action_space, self.replayable = self.engine.action_space, self.engine.replayable
         self.observations = np.zeros((count, *settings.observation_shape), np.uint8)
         self.vectors = np.zeros((count, settings.traits.vector_size), np.float32)
+        self.drawn: dict[int, np.ndarray] = {}  # each lane's newest frame, before it was shrunk
         self.looks = np.zeros(count, np.int64)  # of each episode: its place among the looks that the domain has
         self._filters: list[list[Filter]] = [[] for _ in range(count)]
 
@@ -92,9 +93,11 @@ class PixelEnvs:
     def _finish(self, which: np.ndarray, frames: np.ndarray) -> np.ndarray:
         if self.vectors.size:
             self.vectors[which] = self.engine.vectors(which)
+        self.drawn.update(zip(which.tolist(), frames, strict=True))
         frames = resize_frames(frames, self.drawn_size)
         if any(self._filters):
             frames = np.stack([self._filtered(lane, frame) for lane, frame in zip(which, frames, strict=True)])
+            self.drawn.update(zip(which.tolist(), frames, strict=True))
         return resize_frames(frames, self.settings.render_size).transpose(0, 3, 1, 2)
 
     def _filtered(self, lane: int, frame: np.ndarray) -> np.ndarray:

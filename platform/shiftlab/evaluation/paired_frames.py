@@ -12,11 +12,11 @@ from shiftlab.settings.schema import Settings
 
 
 def paired_frames(
-    settings: Settings, domains: Sequence[str], episodes: int, steps: int, seed: int = 0
+    settings: Settings, domains: Sequence[str], episodes: int, steps: int, seed: int = 0, for_scoring: bool = False
 ) -> tuple[dict[str, np.ndarray], Space]:
     """Per domain, (episodes, steps, H, W, 3) frames under the same random actions. Also the action space."""
     frames = {}
-    with PixelEnvs(settings) as envs:
+    with PixelEnvs(settings, for_scoring=for_scoring) as envs:
         for domain in domains:
             envs.use(domain)
             collectors = (Collector(envs, range(1), derive_seed(seed, "paired", index)) for index in range(episodes))

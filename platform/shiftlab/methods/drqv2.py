@@ -1,7 +1,7 @@
 """DrQ with DDPG's losses: a deterministic actor, noise that follows a schedule, and no entropy term."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -65,9 +65,11 @@ class NoisyActor(Actor):
 
 class DrQV2(DrQ):
     source = "Yarats et al. (2022), https://arxiv.org/abs/2107.09645"
-    departures = ("DrQ-v2 here makes up for the warm-up's updates in a burst, which its own code leaves out.",)
-    ignores = ("sac.temperature",)
-    presets = {
+    departures: ClassVar[tuple[str, ...]] = (
+        "DrQ-v2 here makes up for the warm-up's updates in a burst, which its own code leaves out.",
+    )
+    ignores: ClassVar[tuple[str, ...]] = ("sac.temperature",)
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
         "paper": PUBLISHED_SETUP | {"sac.n_step": 3, "sac.learning_rate": 1e-4},
         "laptop": {"options.noise": {0: 1.0, 300_000: 0.3}},
     }

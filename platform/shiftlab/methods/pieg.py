@@ -1,7 +1,7 @@
 """DrQ-v2 on the early features of a frozen ImageNet ResNet, with SVEA's critic loss."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -41,7 +41,7 @@ class PIEG(SVEA, DrQV2):
     ignores = (*DrQV2.ignores, "sac.convolutions", "sac.last_activation")
     compiles = False
     later_options = ("test_statistics",)
-    presets: Any = {
+    presets = {
         "paper": DrQV2.presets["paper"] | {"sac.strong": "overlay", "sac.projection": 256},
         "laptop": DrQV2.presets["laptop"]
         | SVEA.presets["laptop"]

@@ -1,5 +1,7 @@
 """DrQ whose critic also learns from a strongly augmented view of o. Its targets and its actor never see one."""
 
+from typing import Any, ClassVar
+
 import torch
 
 from shiftlab.agents.encoders import to_float
@@ -12,7 +14,7 @@ class SVEA(DrQ):
     source = "Hansen et al. (2021), https://arxiv.org/abs/2107.00644"
     strong = True
     # With a strong view for every sample, the laptop's small encoder learns the task far more slowly.
-    presets = {"laptop": {"sac.strong_share": 0.25}}
+    presets: ClassVar[dict[str, dict[str, Any]]] = {"laptop": {"sac.strong_share": 0.25}}
 
     def draw_masks(self, batch: Batch) -> Masks:
         draw = self.mask_drawer(batch.observations[: self.strong_count], self.agent.updates)

@@ -20,10 +20,14 @@ def departures_of_test(row: Row) -> list[str]:
     if row.group.protocol != PROTOCOL:
         found.append("Shiftlab 0.1.0 scored it, in its own way. `shiftlab eval` scores the saved policies afresh.")
     official = suite_of(settings.env).benchmark_domains(settings)
-    if official and row.shown_domain not in official:
+    if official and row.shown_domain not in official and (settings.describes_agent or row.domain != "target"):
         found.append(f"{row.shown_domain} is not one of the benchmark's domains.")
     if "SUBSET" in row.data:
         found.append(f"{row.shown_domain} has only a part of the official data.")
+    if "STAND-IN" in row.data:
+        found.append(f"{row.shown_domain} has other clips than the benchmark's.")
+    if row.shown_domain.startswith("gb2:") and settings.describes_agent and settings.observation.action_repeat != 2:
+        found.append("DMC-GB2 holds each action for 2 frames, and this agent does not.")
     if "fitted distribution" in row.data:
         found.append(f"{row.shown_domain} has fitted colours, not the official ones.")
     return found
@@ -46,6 +50,8 @@ def note_on_test(comparison: Comparison, rows: Sequence[Row]) -> str:
 def note_on_agent(comparison: Comparison, groups: Sequence[Group]) -> str:
     statements = []
     for group in groups:
+        if not group.settings.describes_agent:
+            return "Agent: A file of episodes does not hold its settings."
         if departures(group.settings):
             statements.append(("Its settings depart from the paper's, as index.html lists.", group))
         else:

@@ -1,19 +1,34 @@
 """Every number that a report shows, worked out once."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import isnan, nan
+from math import inf, isnan, nan
 
 import numpy as np
 
 from shiftlab.errors import InputError, nearest
 from shiftlab.report import aggregates
-from shiftlab.report.contenders import contenders_in, count_differing_axes, failed_seeds, failed_share, pairs_to_compare
+from shiftlab.report.contenders import (
+    contenders_in,
+    count_differing_axes,
+    failed_seeds,
+    failed_share,
+    is_tuning,
+    pairs_to_compare,
+)
+from shiftlab.report.outside import Outside
 from shiftlab.report.results import Group, Run, load_groups
-from shiftlab.report.statistics import Estimate, holm, mean_estimate, paired_p_value, ratio_estimate, welch_test
+from shiftlab.report.statistics import (
+    Estimate,
+    compare_seeds,
+    holm,
+    mean_estimate,
+    ratio_estimate,
+)
 from shiftlab.store.formats import EARLIER_PROTOCOLS
+from shiftlab.store.presentation import Presentation
 from shiftlab.store.records import PROTOCOL, Sweep
 
 
@@ -46,6 +61,12 @@ class Row:
         return len({clip for run in self.runs for clip in run.final[self.domain].clips[: run.episodes]})
 
     @property
+    def changed(self) -> float:
+        """The share of pixel values that its shift changes, or NaN where that was not measured."""
+        shares = [share for run in self.runs if (share := run.final[self.domain].changed) is not None]
+        return float(np.mean(shares)) if shares else nan
+
+    @property
     def info_names(self) -> list[str]:
         """Of the numbers besides the return that its episodes recorded."""
         scores = [run.final[domain] for run in self.runs for domain in ("train", self.domain)]
@@ -72,21 +93,14 @@ class Difference:
     row: Row
     baseline: Row
     estimate: Estimate
-    seeds: int  # the pairs or, in Welch's test, those of the side with fewer
+    seeds: int
     p_value: float
     paired: bool
     holm_p_value: float = nan
 
     @classmethod
     def between(cls, row: Row, baseline: Row) -> "Difference":
-        """Paired by seed, or by Welch's test where too few seeds are shared for that."""
-        shared = sorted(row.by_seed.keys() & baseline.by_seed.keys())
-        fewest = min(len(row.runs), len(baseline.runs))
-        if len(shared) >= min(fewest, 2):
-            paired = np.array([row.by_seed[seed] - baseline.by_seed[seed] for seed in shared])
-            return cls(row, baseline, mean_estimate(paired), len(shared), paired_p_value(paired), paired=True)
-        estimate, p_value = welch_test(row.returns, baseline.returns)
-        return cls(row, baseline, estimate, fewest, p_value, paired=False)
+        return cls(row, baseline, *compare_seeds(row.by_seed, baseline.by_seed))
 
     @property
     def leader(self) -> Group:
@@ -113,10 +127,14 @@ class Aggregate:
 
 class Comparison:
     def __init__(self, sweeps: Sequence[Sweep], baseline: str | None = None) -> None:
+        self.whole = self  # `selection.chosen` makes a copy that shows less. Tests and colours come from the whole.
+        self.presentation, self.outside = Presentation(), Outside()
         self.sweeps, self.name = sweeps, " + ".join(dict.fromkeys(sweep.name for sweep in sweeps))
         if not (groups := load_groups(sweeps)):
             raise InputError(f"{sweeps[0].folder} holds no trials.")
         self.groups, self.arms = groups, list(dict.fromkeys(group.arm for group in groups))
+        listed = [arm for sweep in sweeps for arm in sweep.arms]  # a task may lack an arm, and must not move it
+        self.arms.sort(key=lambda arm: listed.index(base) if (base := arm.removesuffix("+adapt")) in listed else inf)
         if baseline is not None and baseline not in self.arms:
             raise InputError(f"--baseline: {baseline!r} is no arm here. {nearest(baseline, self.arms)}")
         self.baseline = baseline or (sweeps[0].baseline if sweeps[0].baseline in self.arms else self.arms[0])
@@ -139,6 +157,31 @@ class Comparison:
     def label(self, group: Group) -> str:
         """Its method, and its budget where its task has several."""
         return f"{group.method} at {group.frames:,}" if len(self._budgets[group.task]) > 1 else group.method
+
+    def shows(self, group: Group, domain: str) -> bool:
+        """Also true of a domain that was scored on the way only."""
+        return domain in self.rows[group] or domain not in group.domains
+
+    def contender(self, group: Group) -> str:
+        """Its name without what was only tuned, and so the same in every task."""
+        name = group.named_with({key: value for key, value in group.choices.items() if not is_tuning(key)})
+        return f"{name} at {group.settings.frames:,}" if self._has_several_budgets else name
+
+    @cached_property
+    def _has_several_budgets(self) -> bool:
+        return any(len({group.settings.frames for group in groups}) > 1 for groups in self.whole.tasks.values())
+
+    @cached_property
+    def _places(self) -> list[str]:
+        by_arm = sorted(self.whole.groups, key=lambda group: self.whole.arms.index(group.arm))
+        return list(dict.fromkeys(map(self.contender, by_arm)))
+
+    def color_of(self, group: Group) -> int:
+        """The same in every figure, and whatever arms are left out."""
+        return self._places.index(self.contender(group))
+
+    def in_order(self, groups: Iterable[Group]) -> list[Group]:
+        return sorted(groups, key=lambda group: (self.arms.index(group.arm), self.color_of(group)))
 
     @cached_property
     def differences(self) -> list[Difference]:

@@ -1,26 +1,23 @@
 """The report's figures. Each function gives None, or nothing, where there is nothing to draw."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from statistics import fmean
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from shiftlab.report import aggregates
+from shiftlab.report.cells import digits_for, domain_label
 from shiftlab.report.comparison import Comparison, Row
 from shiftlab.report.contenders import failed_seeds
 from shiftlab.report.plotting import COLORS, add_legend, legend_height, line_style, panels, share_scale, wrapped
-from shiftlab.report.results import Group, Run
-from shiftlab.report.statistics import mean_estimate
-from shiftlab.report.tables import digits_for, domain_label
+from shiftlab.report.results import Group
 
-MAX_LINES = 10
+MAX_LINES = 14
 MAX_PANELS = 12
-Points = dict[int, float]
 
 
 def leading_groups(comparison: Comparison, task: str, most: int = MAX_LINES) -> list[Group]:
@@ -32,7 +29,7 @@ def leading_groups(comparison: Comparison, task: str, most: int = MAX_LINES) -> 
 
     featured = [group for group in comparison.tasks[task] if group in comparison.featured]
     kept = sorted(featured, key=lambda group: (group.arm != comparison.baseline, -test_return(group)))[:most]
-    return [group for group in featured if group in kept]
+    return comparison.in_order(kept)
 
 
 def _ranked_label(comparison: Comparison, row: Row) -> str:
@@ -45,98 +42,26 @@ def ranking_figure(comparison: Comparison, task: str) -> Figure | None:
     if not (rankings := ([rows for rows in rankings if rows[0].is_test] or rankings)[:MAX_PANELS]):
         return None
     figure, axes = panels(len(rankings), 2, 5.2, 0.8 + 0.3 * max(map(len, rankings)), 0.35)
-    for panel, rows in zip(axes, rankings, strict=True):
-        places = np.arange(len(rows))
+    for panel, ranked in zip(axes, rankings, strict=True):
+        by_group = {row.group: row for row in ranked}
+        rows = [by_group[group] for group in comparison.in_order(by_group)]
+        places, colors = np.arange(len(rows)), [line_style(comparison.color_of(row.group))["color"] for row in rows]
         panel.plot([row.train.mean for row in rows], places, "|", color="black", markersize=11)
-        panel.hlines(places, [row.test.low for row in rows], [row.test.high for row in rows], COLORS[0])
+        panel.hlines(places, [row.test.low for row in rows], [row.test.high for row in rows], colors)
         seeds = np.repeat(places, [len(row.returns) for row in rows])
         panel.plot(np.concatenate([row.returns for row in rows]), seeds, ".", color="0.45", markersize=4, zorder=3)
-        panel.plot([row.test.mean for row in rows], places, "o", color=COLORS[0])
+        panel.scatter([row.test.mean for row in rows], places, color=colors, zorder=2)
         panel.set_yticks(places, [_ranked_label(comparison, row) for row in rows], fontsize=8)
         panel.set(title=wrapped(domain_label(rows[0])), xlabel="return", ylim=(len(rows) - 0.5, -0.5))
         panel.grid(axis="x", color="0.92")
     share_scale(axes, "x")
     keys = {
-        "test: mean, 95% t interval": Line2D([], [], marker="o", color=COLORS[0]),
+        "test: mean, 95% t interval": Line2D([], [], marker="o", color="0.2"),
         "a seed": Line2D([], [], marker=".", linestyle="", color="0.45"),
         "train": Line2D([], [], marker="|", linestyle="", color="black"),
     }
     figure.legend(keys.values(), keys, loc="outside lower center", ncols=3)
     return figure
-
-
-def _curves(
-    comparison: Comparison, groups: list[Group], series: dict[str, Callable[[Run], Points]], band: bool
-) -> Figure | None:
-    """A point stands only where every seed that has reported has one, so that none is compared with a later self."""
-    drawn = {}
-    for title, points_of in series.items():
-        lines = {
-            index: runs
-            for index, group in enumerate(groups)
-            if (runs := list(filter(None, map(points_of, group.runs))))
-        }
-        if lines:
-            drawn[title] = lines
-    if not drawn:
-        return None
-    figure, axes = panels(min(len(drawn), MAX_PANELS), 3, 3.5, 2.4, legend_height(len(groups)))
-    legend = {}
-    for panel, (title, lines) in zip(axes, drawn.items(), strict=False):
-        for index, runs in lines.items():
-            frames = sorted(set(runs[0]).intersection(*runs))
-            estimates = [mean_estimate(np.array([run[at] for run in runs])) for at in frames]
-            style = line_style(index)
-            style["marker"] = "." if len(frames) < 12 else ""
-            (legend[comparison.label(groups[index])],) = panel.plot(frames, [each.mean for each in estimates], **style)
-            if band and len(groups) <= 5:
-                ends = [each.low for each in estimates], [each.high for each in estimates]
-                panel.fill_between(frames, *ends, color=style["color"], alpha=0.12, linewidth=0)
-        panel.set(title=wrapped(title), xlabel="frames", xlim=(0, None))
-        panel.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(5))
-    add_legend(figure, legend)
-    return figure
-
-
-def learning_figure(comparison: Comparison, task: str) -> Figure | None:
-    def returns_in(domain: str) -> Callable[[Run], Points]:
-        return lambda run: {s.frames: fmean(s.returns) for s in run.curve if s.domain == domain}
-
-    groups = leading_groups(comparison, task)
-    domains = dict.fromkeys(domain for group in groups for domain in group.domains)
-    if figure := _curves(
-        comparison, groups, {f"return in {domain}": returns_in(domain) for domain in domains}, band=True
-    ):
-        share_scale(figure.axes, "y")
-    return figure
-
-
-_ALIGNMENT = {"wasserstein": "WAPPO's distance estimate W", "feature_distance": "RDR's squared feature distance"}
-_FIRST = ("training_return", "frames_per_second")
-_NOT_DRAWN = ("frames", "agent_steps", "updates", *_ALIGNMENT)
-
-
-def _diagnostic_curves(comparison: Comparison, task: str, titles: dict[str, str]) -> Figure | None:
-    groups = leading_groups(comparison, task)
-    # From the start of training: `run.diagnostics` begins where the trial's last smaller budget ended.
-    rows = {id(run): run.trial.diagnostics() for group in groups for run in group.runs}
-
-    def values_of(name: str) -> Callable[[Run], Points]:
-        return lambda run: {int(row["frames"]): row[name] for row in rows[id(run)] if name in row}
-
-    return _curves(comparison, groups, {title: values_of(name) for name, title in titles.items()}, band=False)
-
-
-def distance_figure(comparison: Comparison, task: str) -> Figure | None:
-    return _diagnostic_curves(comparison, task, _ALIGNMENT)
-
-
-def diagnostics_figure(comparison: Comparison, task: str) -> Figure | None:
-    """Every metric that any method noted, a user's own among them."""
-    runs = [group.runs[0] for group in leading_groups(comparison, task)]
-    noted = [name for run in runs for row in run.trial.diagnostics() for name in row if name not in _NOT_DRAWN]
-    names = dict.fromkeys([*_FIRST, *sorted(noted, key=lambda name: not name.endswith("loss"))])
-    return _diagnostic_curves(comparison, task, {name: name.replace("_", " ") for name in names})
 
 
 def radius_figures(comparison: Comparison, task: str) -> Iterator[tuple[str, Figure]]:
@@ -148,7 +73,7 @@ def radius_figures(comparison: Comparison, task: str) -> Iterator[tuple[str, Fig
             choices = row.group.choices
             if row.column == column and row.is_test and row.runs and {"srm.r1", "srm.r2"} <= choices.keys():
                 rest = [f"{key}={value}" for key, value in choices.items() if key not in ("srm.r1", "srm.r2")]
-                maps[" ".join([row.group.arm, *rest]) + row.group.runs[0].trial.marks, row.group.frames].append(row)
+                maps[" ".join([row.group.name, *rest]) + row.group.runs[0].trial.marks, row.group.frames].append(row)
         if not maps:
             continue
         returns = [row.test.mean for rows in maps.values() for row in rows]
@@ -208,7 +133,10 @@ def profile_figure(comparison: Comparison) -> Figure | None:
     legend = {}
     for panel, (domain, found) in zip(axes, by_domain.items(), strict=False):
         for each in (aggregate for aggregate in found if aggregate.method in methods):
-            style, profile = line_style(methods.index(each.method)), aggregates.performance_profile(each.scores)
+            style, profile = (
+                line_style(comparison.color_of(each.rows[0].group)),
+                aggregates.performance_profile(each.scores),
+            )
             (legend[each.method],) = panel.plot(aggregates.THRESHOLDS, profile, **style)
             if (bounds := aggregates.bootstrap_bounds(aggregates.performance_profile, each.scores)) is not None:
                 panel.fill_between(aggregates.THRESHOLDS, *bounds, color=style["color"], alpha=0.12, linewidth=0)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from shiftlab.report.tables import Table
+from shiftlab.report.cells import Table
 
-ROWS_PER_FLOAT = 40
+ROWS_PER_FLOAT, COLUMNS_PER_BAND = 40, 8
 _SPECIAL = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -18,6 +18,7 @@ _SPECIAL = {
     "*": "{*}",
     "±": r"$\pm$",
     "−": "$-$",
+    "≥": r"$\geq$",
     "×": r"$\times$",
     "–": "--",
     "†": r"$^\dagger$",
@@ -44,22 +45,13 @@ def _escape_character(character: str) -> str:
 def latex_tables(tables: Sequence[Table]) -> str:
     lines = [r"% \usepackage{booktabs,graphicx}"]
     for table in tables:
-        alignment = "".join("r" if column in table.numeric else "l" for column in range(len(table.header)))
         for start in range(0, len(table.cells), ROWS_PER_FLOAT):
             caption = f"{table.title}{', continued' * bool(start)}."
+            lines += [r"\begin{table}[htbp]", r"\centering\small", f"\\caption{{{escape(caption)}}}\\smallskip"]
+            for columns in _bands(table):
+                lines += _tabular(table, range(len(table.cells))[start : start + ROWS_PER_FLOAT], columns)
             lines += [
-                r"\begin{table}[htbp]",
-                r"\centering\small",
-                f"\\caption{{{escape(caption)}}}\\smallskip",
-                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-                f"\\begin{{tabular}}{{{alignment}}}",
-                r"\toprule",
-                _row(table.header),
-                r"\midrule",
-                *map(_row, table.cells[start : start + ROWS_PER_FLOAT]),
-                r"\bottomrule",
-                r"\end{tabular}}",
-                rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {escape(' '.join(table.notes)[:2500])}}}",
+                rf"\parbox{{\linewidth}}{{\footnotesize {escape(' '.join(table.notes)[:2500])}}}",
                 r"\end{table}",
                 r"\clearpage"
                 if len(tables) > 10 or len(table.cells) > ROWS_PER_FLOAT
@@ -68,8 +60,38 @@ def latex_tables(tables: Sequence[Table]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _row(cells: list[str]) -> str:
-    return " & ".join(escape(cell[:200]) for cell in cells) + r" \\"
+def _bands(table: Table) -> list[list[int]]:
+    """A table with many columns is set in parts of equal width, one under another."""
+    keys, rest = list(range(table.keys)), list(range(table.keys, len(table.header)))
+    width = -(-len(rest) // -(-len(rest) // COLUMNS_PER_BAND))
+    return [keys + rest[start : start + width] for start in range(0, len(rest), width)]
+
+
+def _tabular(table: Table, rows: range, columns: list[int]) -> list[str]:
+    def cell(row: int, column: int) -> str:
+        text = escape(table.cells[row][column][:200])
+        return rf"\textbf{{\boldmath {text}}}" if (row, column) in table.bold else text
+
+    body = []
+    for row in rows:
+        body += [r"\midrule"] * (row == rows[0] or table.cells[row][0] == "Mean")
+        body.append(" & ".join(cell(row, column) for column in columns) + r" \\")
+    return [
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        f"\\begin{{tabular}}{{{''.join('r' if column in table.numeric else 'l' for column in columns)}}}",
+        r"\toprule",
+        " & ".join(escape(table.header[column][:200]) for column in columns) + r" \\",
+        *body,
+        r"\bottomrule",
+        r"\end{tabular}}\par\smallskip",
+    ]
+
+
+def latex_figure(file: str, caption: str) -> str:
+    """LaTeX looks for `file` from the main document's folder, and in its \\graphicspath."""
+    lines = [r"% \usepackage{graphicx}", r"\begin{figure}[htbp]", r"\centering"]
+    lines.append(rf"\includegraphics[width=\linewidth,height=0.8\textheight,keepaspectratio]{{{file}}}")
+    return "\n".join([*lines, rf"\caption{{{escape(caption)}}}", r"\end{figure}", ""])
 
 
 def latex_document(tables: Sequence[Table]) -> str:

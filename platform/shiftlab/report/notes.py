@@ -21,7 +21,7 @@ def privilege_notes(groups: Sequence[Group]) -> list[str]:
     notes: dict[str, None] = {}
     for group in groups:
         if group.settings.privileges:
-            notes[f"‡ {group.arm} also had {' and '.join(group.settings.privileges)}."] = None
+            notes[f"‡ {group.name} also had {' and '.join(group.settings.privileges)}."] = None
         if group.settings.init_from:
             notes["Frames are those spent after the saved policy, and leave out its own."] = None
     return list(notes)
@@ -35,7 +35,7 @@ def some_of(names: Sequence[str]) -> str:
 def named(comparison: Comparison, chosen: Sequence[Group], among: Sequence[Group]) -> str:
     """By the arm's name alone where all of its groups are chosen."""
     split_arms = {group.arm for group in set(among) - set(chosen)}
-    names = [comparison.label(group) if group.arm in split_arms else group.arm for group in chosen]
+    names = [comparison.label(group) if group.arm in split_arms else group.name for group in chosen]
     return some_of(list(dict.fromkeys(names)))
 
 
@@ -98,7 +98,7 @@ def gap_notes(comparison: Comparison, groups: list[Group], rows: list[Row], floo
     notes += privilege_notes(groups)
     notes += data_notes(scored) + _clip_notes(comparison, scored)
     notes += dict.fromkeys(
-        f"{group.arm}, {name}: {data}."
+        f"{group.name}, {name}: {data}."
         for group in groups
         for name, data in group.runs[0].trial.training_data.items()
         if name == "overlay" or "own file" in data

@@ -10,25 +10,37 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 from PIL import Image
 
-from shiftlab.report import benchmark, figures, notes, tables
+from shiftlab.report import benchmark, curves, figures, inspections, notes, tables
 from shiftlab.report.comparison import Comparison
-from shiftlab.report.latex import latex_document, latex_tables
+from shiftlab.report.contenders import failed_seeds
+from shiftlab.report.latex import latex_document, latex_figure, latex_tables
+from shiftlab.report.main_table import main_tables
 from shiftlab.report.plotting import house_style, rendered
 from shiftlab.report.spreadsheets import csv_files
+from shiftlab.report.strength import strength_table
 from shiftlab.settings.departures import departures, shown
 from shiftlab.settings.schema import flatten
+from shiftlab.store.inspections import EPISODES
 from shiftlab.store.location import Location
+from shiftlab.store.media import read_clip
+from shiftlab.store.names import folder_name
 from shiftlab.store.records import file_name
 
 MAX_FIGURE_TASKS = 20
 MAX_CLIP_BYTES = 40 * 2**20
 _PER_TASK = {
     "ranking": figures.ranking_figure,
-    "learning": figures.learning_figure,
-    "distance": figures.distance_figure,
+    "strength": curves.strength_figure,
+    "sensitivity": curves.sensitivity_figure,
+    "distance": curves.distance_figure,
     "features": figures.feature_figure,
-    "diagnostics": figures.diagnostics_figure,
+    "diagnostics": curves.diagnostics_figure,
 }
+_KINDS = (*_PER_TASK, "learning", "profile", "radii", "saliency", "frequencies")
+CURVES = (
+    "Learning curves, as means over seeds. Bands are 95% t intervals, and are drawn for up to five methods. Training "
+    "episodes include the actions' exploration noise, and scored ones do not."
+)
 
 
 @dataclass(frozen=True)
@@ -44,22 +56,35 @@ def _data_uri(kind: str, content: bytes) -> str:
 def write_report(comparison: Comparison, place: Location) -> None:
     files = dict(csv_files(comparison))
     everything = tables.all_tables(comparison)
-    files |= {"tables.tex": latex_tables(everything).encode(), "standalone.tex": latex_document(everything).encode()}
+    main = main_tables(comparison)
+    files["tables.tex"] = latex_tables(everything).encode()
+    files["standalone.tex"] = latex_document([*main.values(), *everything]).encode()
+    files["main-table.tex"] = latex_tables(list(main.values())).encode()
+    files |= {
+        f"main-tables/{folder_name(domain)}.tex": latex_tables([table]).encode() for domain, table in main.items()
+    }
+    found = {task: inspections.read_inspections(comparison, task) for task in list(comparison.tasks)[:MAX_FIGURE_TASKS]}
     drawn: defaultdict[str, list[Picture]] = defaultdict(list)
 
     def keep(kind: str, caption: str, figure: Figure | None) -> None:
         if figure is not None:
-            stem = f"figures/{file_name(f'{kind} {caption}', caption)}"
+            stem = f"figures/{file_name(f'{kind} {caption}', caption) if caption else kind}"
             files.update({f"{stem}.{suffix}": rendered(figure, suffix) for suffix in ("svg", "pdf")})
             drawn[kind].append(Picture(caption, _data_uri("svg+xml", files[f"{stem}.svg"])))
 
     with house_style():
+        keep("learning", "", curves.learning_figure(comparison))
         keep("profile", "Performance profiles", figures.profile_figure(comparison))
         for task in list(comparison.tasks)[:MAX_FIGURE_TASKS]:
             for kind, draw in _PER_TASK.items():
                 keep(kind, task, draw(comparison, task))
             for domain, figure in figures.radius_figures(comparison, task):
                 keep("radii", f"{task}, {domain}", figure)
+            keep("saliency", task, inspections.saliency_figure(comparison, found[task]))
+            keep("frequencies", task, inspections.frequency_figure(comparison, found[task]))
+    if drawn["learning"]:
+        files["main-figure.tex"] = latex_figure("figures/learning.pdf", CURVES).encode()
+    inspected = {row: inspection for by_row in found.values() for row, inspection in by_row.items()}
 
     environment = Environment(
         loader=PackageLoader("shiftlab.report", "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
@@ -69,6 +94,12 @@ def write_report(comparison: Comparison, place: Location) -> None:
         .render(
             comparison=comparison,
             findings=tables.findings(comparison),
+            main=main.values(),
+            strengths=strength_table(comparison),
+            attention=inspections.saliency_table(comparison, inspected),
+            episodes=_episodes(comparison, inspected),
+            any_failed=any(map(failed_seeds, comparison.groups)),
+            curves_note=CURVES,
             gaps=everything[: len(comparison.tasks)],
             differences=tables.difference_table(comparison),
             search=tables.search_table(comparison),
@@ -85,7 +116,10 @@ def write_report(comparison: Comparison, place: Location) -> None:
         .encode()
     )
     for stale in {f"figures/{name}" for name in (place / "figures").names()} - files.keys():
-        if stale.removeprefix("figures/").startswith((*_PER_TASK, "profile", "radii")):
+        if stale.removeprefix("figures/").startswith(_KINDS):
+            (place / stale).delete()
+    for stale in {f"main-tables/{name}" for name in (place / "main-tables").names()} - files.keys():
+        if (content := (place / stale).read()) and content.startswith(latex_tables([]).encode()):
             (place / stale).delete()
     for name, content in files.items():
         (place / name).write(content)
@@ -101,7 +135,8 @@ def _looks(comparison: Comparison) -> list[dict[str, Any]]:
                 if not row.runs or not (clip := row.runs[0].trial.read_clip(row.domain)):
                     continue
                 if row.column not in stills:
-                    Image.open(io.BytesIO(clip)).save(still := io.BytesIO(), "PNG")
+                    first = Image.open(io.BytesIO(clip))  # any mask stands below the square picture
+                    first.crop((0, 0, first.width, first.width)).save(still := io.BytesIO(), "PNG")
                     stills[row.column] = _data_uri("png", still.getvalue())
                 if (room := room - len(clip)) > 0:
                     caption = f"return {row.runs[0].final[row.domain].returns[0]:.4g}"
@@ -111,12 +146,27 @@ def _looks(comparison: Comparison) -> list[dict[str, Any]]:
     return found
 
 
+def _episodes(comparison: Comparison, found: inspections.Found) -> dict[str, list[Picture]]:
+    """The best, the median and the worst episode, for as many rows as the page has room for."""
+    clips, room = defaultdict(list), MAX_CLIP_BYTES
+    for row, inspection in found.items():
+        for name, total in zip(EPISODES, inspection.returns, strict=True):
+            clip = read_clip(row.group.finished[0].trial.media(row.domain, f".{name}.webp")) if room > 0 else None
+            if clip:
+                room -= len(clip)
+                title = f"{row.group.task}: {comparison.label(row.group)} in {row.column}"
+                clips[title].append(Picture(f"{name}, return {total:.4g}", _data_uri("webp", clip)))
+    return clips
+
+
 def _arms(comparison: Comparison) -> list[dict[str, Any]]:
     """Per arm, its departures, and every value that each setting takes in it, beside the paper's where they differ."""
     arms = []
     for arm in comparison.arms:
         values, paper = defaultdict(dict), defaultdict(dict)  # type: defaultdict[str, dict], defaultdict[str, dict]
         groups = [group for group in comparison.groups if group.arm == arm]
+        if not groups[0].settings.describes_agent:
+            continue
         for group in groups:
             data = {f"{name} data": text for name, text in group.runs[0].trial.training_data.items()}
             for key, value in (flatten(asdict(group.settings)) | data).items():
@@ -128,7 +178,7 @@ def _arms(comparison: Comparison) -> list[dict[str, Any]]:
         scored = [row for group in groups for row in comparison.rows[group].values()]
         arms.append(
             {
-                "name": arm,
+                "name": groups[0].name,
                 "departures": len(paper),
                 "settings": sorted(rows, key=lambda row: not row[2]),
                 "test": benchmark.note_on_test(comparison, scored),

@@ -61,7 +61,8 @@ def legend_height(entries: int) -> float:
 
 
 def add_legend(figure: Figure, lines: dict[str, Any]) -> None:
-    figure.legend(lines.values(), [label[:70] for label in lines], loc="outside lower center", ncols=2)
+    columns = max(min(len(lines), int(figure.get_figwidth() / (0.6 + 0.075 * max(map(len, lines), default=0)))), 2)
+    figure.legend(lines.values(), [label[:70] for label in lines], loc="outside lower center", ncols=columns)
 
 
 def rendered(figure: Figure, kind: str) -> bytes:

@@ -83,6 +83,7 @@ class Group:
     frames: int
     runs: list[Run] = field(default_factory=list)
     protocol: int = PROTOCOL  # of its scores. Groups that differ in it must never be pooled, not even across tasks
+    label: str = ""  # shown in place of its arm's name
 
     @property
     def settings(self) -> Settings:
@@ -100,8 +101,15 @@ class Group:
     @property
     def method(self) -> str:
         """Its name in every table and figure, marked where it saw target observations or had other help."""
-        choices = {key.removeprefix("srm."): value for key, value in self.choices.items()}
-        return f"{self.arm} {cell_label(choices)}".strip() + self.runs[0].trial.marks
+        return self.named_with(self.choices)
+
+    @property
+    def name(self) -> str:
+        return self.label or self.arm
+
+    def named_with(self, choices: Cell) -> str:
+        short = {key.removeprefix("srm."): value for key, value in choices.items()}
+        return f"{self.name} {cell_label(short)}".strip() + self.runs[0].trial.marks
 
     @cached_property
     def finished(self) -> list[Run]:

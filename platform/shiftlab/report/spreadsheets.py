@@ -52,14 +52,21 @@ def episodes(comparison: Comparison) -> pd.DataFrame:
     for group in comparison.groups:
         for run in group.runs:
             about = {"trial": run.trial.folder.name, "seed": run.trial.seed, **_about(group)}
-            rows += [about | {"frames": s.frames, "updates": s.updates, "domain": s.domain} for s in run.scores]
-            records += run.scores
+            for scores in (each for each in run.scores if comparison.shows(group, each.domain)):
+                counters = {"frames": scores.frames, "updates": scores.updates, "stage": scores.stage}
+                role = {"train": "train", group.settings.eval.validation: "validation"}.get(scores.domain, "test")
+                domain = {"domain": scores.domain, "role": role, "data": scores.data}
+                rows.append(about | counters | domain | {"random_return": run.random_mean})
+                records.append(scores)
     table = _frame(rows, ["trial", "arm", "env", "seed", "frames", "updates", "domain", "episode", "return"])
     returns = [scores.returns for scores in records]
     counts = np.array(list(map(len, returns)), int)
     table = table.take(np.repeat(np.arange(len(rows)), counts))
     table["episode"] = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
     table["return"] = np.concatenate([[], *returns])
+    table["clip"] = pd.array(
+        np.concatenate([[], *(each.clips or [np.nan] * len(each.returns) for each in records)]), "Int64"
+    )
     for name in dict.fromkeys(name for scores in records for name in scores.info):
         table[f"info.{name}"] = np.concatenate([each.info.get(name, [np.nan] * len(each.returns)) for each in records])
     return table
@@ -88,8 +95,11 @@ def summary(comparison: Comparison) -> pd.DataFrame:
                 "data": row.data,
                 "n_episodes": group.episodes,
                 "n_clips": row.clips,
+                "changed_share": row.changed,
+                "label": group.name,
                 "benchmark_test": not departures_of_test(row) if row.runs and row.domain != "train" else None,
             }
+            | {f"info.{name}_mean": row.info(name, row.domain).mean for name in row.info_names}
         )
     return _frame(rows, ["arm", "env", "domain", "n_seeds", "return_mean", "gap_mean", "gap_low", "gap_high"])
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 from math import inf, isfinite, nan, sqrt
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -20,7 +21,7 @@ class Estimate:
 
 
 @cache
-def _t_quantile(freedom: float) -> float:
+def t_quantile(freedom: float) -> float:
     return float(special.stdtrit(freedom, 0.975))
 
 
@@ -28,7 +29,7 @@ def mean_estimate(values: np.ndarray) -> Estimate:
     """Student's t interval, which needs two seeds."""
     if len(values) < 2:
         return Estimate(float(values[0])) if len(values) else Estimate()
-    mean, margin = float(values.mean()), _t_quantile(len(values) - 1) * float(values.std(ddof=1)) / sqrt(len(values))
+    mean, margin = float(values.mean()), t_quantile(len(values) - 1) * float(values.std(ddof=1)) / sqrt(len(values))
     return Estimate(mean, mean - margin, mean + margin)
 
 
@@ -40,7 +41,7 @@ def ratio_estimate(top: np.ndarray, bottom: np.ndarray) -> Estimate:
     above, below = float(top.mean()), float(bottom.mean())
     if len(top) < 2:
         return Estimate(above / below)
-    (top_spread, shared), (_, bottom_spread) = np.cov(top, bottom) * _t_quantile(len(top) - 1) ** 2 / len(top)
+    (top_spread, shared), (_, bottom_spread) = np.cov(top, bottom) * t_quantile(len(top) - 1) ** 2 / len(top)
     a, b, c = below**2 - bottom_spread, above * below - shared, above**2 - top_spread
     if a <= 0:
         return Estimate(above / below)
@@ -70,8 +71,25 @@ def welch_test(ours: np.ndarray, theirs: np.ndarray) -> tuple[Estimate, float]:
     variances = np.array([ours.var(ddof=1), theirs.var(ddof=1)]) / counts
     error = sqrt(variances.sum())
     freedom = error**4 / (variances**2 / (counts - 1)).sum() if error else inf
-    margin = _t_quantile(freedom) * error
+    margin = t_quantile(freedom) * error
     return Estimate(mean, mean - margin, mean + margin), _p_value(mean, error, freedom)
+
+
+class SeedTest(NamedTuple):
+    estimate: Estimate  # of the difference
+    seeds: int  # the pairs or, in Welch's test, those of the side with fewer
+    p_value: float
+    paired: bool
+
+
+def compare_seeds(ours: dict[int, float], theirs: dict[int, float]) -> SeedTest:
+    """Paired by seed, or by Welch's test where too few seeds are shared for that."""
+    shared, fewest = sorted(ours.keys() & theirs.keys()), min(len(ours), len(theirs))
+    if len(shared) >= min(fewest, 2):
+        differences = np.array([ours[seed] - theirs[seed] for seed in shared])
+        return SeedTest(mean_estimate(differences), len(shared), paired_p_value(differences), paired=True)
+    estimate, p_value = welch_test(np.array(list(ours.values())), np.array(list(theirs.values())))
+    return SeedTest(estimate, fewest, p_value, paired=False)
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:

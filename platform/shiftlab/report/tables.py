@@ -1,13 +1,14 @@
 """The report's tables as plain text. Terminal, HTML, LaTeX and W&B all print these same cells."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
 from math import isnan
 
 from shiftlab.report import aggregates, searches
 from shiftlab.report.benchmark import note_on_agent, note_on_test
+from shiftlab.report.cells import Table, bracketed, digits_for, domain_label, faint_mark, plus_minus
 from shiftlab.report.comparison import Comparison, Difference, Row
 from shiftlab.report.contenders import episode_count, failed_seeds, unlike_conditions
+from shiftlab.report.main_table import main_tables
 from shiftlab.report.notes import (
     MAX_NAMES,
     NO_GAP,
@@ -19,39 +20,10 @@ from shiftlab.report.notes import (
     some_of,
     unlike_notes,
 )
-from shiftlab.report.statistics import Estimate
+from shiftlab.report.outside import Outside
+from shiftlab.report.strength import strength_table
 
 MAX_CLAIMS = 6
-
-
-@dataclass
-class Table:
-    title: str
-    header: list[str]
-    cells: list[list[str]]
-    numeric: range  # columns
-    notes: list[str] = field(default_factory=list)
-    rows: list[Row] = field(default_factory=list)  # behind `cells`, in the gap table
-
-
-def digits_for(rows: list[Row]) -> int:
-    """Enough for three figures of the largest return."""
-    largest = max((abs(row.test.mean) for row in rows if row.runs), default=100)
-    return 0 if largest >= 100 else 1 if largest >= 10 else 2 if largest >= 1 else 3
-
-
-def plus_minus(estimate: Estimate, digits: int, sign: str = "-") -> str:
-    if isnan(estimate.mean):
-        return "–"
-    margin = f" ± {estimate.high - estimate.mean:.{digits}f}" if estimate.has_interval else ""
-    return f"{estimate.mean:{sign}z.{digits}f}{margin}"
-
-
-def bracketed(estimate: Estimate, style: str) -> str:
-    if isnan(estimate.mean):
-        return "–"
-    interval = f" [{estimate.low:z{style}}, {estimate.high:z{style}}]" if estimate.has_interval else ""
-    return f"{estimate.mean:z{style}}{interval}"
 
 
 def seed_count(row: Row) -> str:
@@ -66,15 +38,10 @@ def seed_count(row: Row) -> str:
     return f"{len(row.runs)} of {len(group.runs)} ({troubles})" if troubles else str(len(row.runs))
 
 
-def domain_label(row: Row) -> str:
-    marks = ["subset"] * ("SUBSET" in row.data) + ["validation"] * (row.domain == row.group.settings.eval.validation)
-    return f"{row.column} ({', '.join(marks)})" if marks else row.column
-
-
 def gap_table(comparison: Comparison, task: str) -> Table:
     groups, everything = comparison.tasks[task], comparison.rows_of(task)
     columns, digits = comparison.columns(task), digits_for(everything)
-    rows = [row for row in everything if row.domain != "train" or len(row.group.domains) == 1]
+    rows = [row for row in everything if row.domain != "train" or len(comparison.rows[row.group]) == 1]
     rows.sort(key=lambda row: columns.index(row.column))
     budgets = sorted({group.frames for group in groups})
     floors = {row: f"{row.random.mean:z.{digits}f}" for row in rows if row.runs and not isnan(row.random.mean)}
@@ -94,6 +61,7 @@ def gap_table(comparison: Comparison, task: str) -> Table:
             note_on_agent(comparison, groups),
         ],
         rows,
+        keys=2,
     )
     for index, row in enumerate(rows):
         gap = plus_minus(row.gap, digits) if row.learned or not row.runs else NO_GAP
@@ -102,7 +70,12 @@ def gap_table(comparison: Comparison, task: str) -> Table:
         )
         table.cells.append(
             [
-                *(comparison.label(row.group), domain_label(row), plus_minus(row.train, digits), *shifted),
+                *(
+                    comparison.label(row.group),
+                    domain_label(row) + faint_mark(row),
+                    plus_minus(row.train, digits),
+                    *shifted,
+                ),
                 *(column[index] for column in optional.values()),
                 episode_count(row.group) if row.runs else "–",
                 seed_count(row),
@@ -117,19 +90,21 @@ def _normalized_pair(comparison: Comparison, row: Row) -> str:
 
 
 def difference_table(comparison: Comparison) -> Table:
-    tested = sum(not isnan(difference.p_value) for difference in comparison.differences)
+    tested = sum(not isnan(difference.p_value) for difference in comparison.whole.differences)
     notes = [
         "Differences are paired by seed, and ± is the half-width of an uncorrected 95% t interval. One is "
         "supported if its p is below 0.05 after Holm's correction over the comparisons that could be tested "
         f"({tested}). 'Not supported' does not mean equal."
     ]
+    if len(comparison.differences) < len(comparison.whole.differences):
+        notes.append("That count includes the comparisons of arms and domains that this report leaves out.")
     if not all(difference.paired for difference in comparison.differences):
         notes.append("Where Seeds gives two counts, too few seeds are shared to pair them, and Welch's test is used.")
     if any(group.saw_target for group in comparison.groups):
         notes.append(SAW_TARGET)
     notes += privilege_notes(comparison.groups)
     header = ["Task", "Domain", "Method", "Baseline", "Difference", "Holm p", "Seeds", "Verdict"]
-    table = Table("Test return against baselines", header, [], range(4, 7), notes)
+    table = Table("Test return against baselines", header, [], range(4, 7), notes, keys=4)
     digits = {task: digits_for(comparison.rows_of(task)) for task in comparison.tasks}
     for difference in sorted(comparison.differences, key=lambda each: not each.supported):
         row, base, p_value = difference.row, difference.baseline, difference.holm_p_value
@@ -189,9 +164,9 @@ def info_table(comparison: Comparison) -> Table:
     """`success` and whatever `eval.info` named, always beside its value in the training domain."""
     notes = ["Each is a mean over episodes and then over seeds. ± is the half-width of a 95% t interval over seeds."]
     header = ["Task", "Method", "Domain", "Measure", "Train", "Test", "Seeds"]
-    table = Table("Other measures of an episode", header, [], range(4, 7), notes)
+    table = Table("Other measures of an episode", header, [], range(4, 7), notes, keys=4)
     for row in comparison.rows_of():
-        if row.domain == "train" and len(row.group.domains) > 1:
+        if row.domain == "train" and len(comparison.rows[row.group]) > 1:
             continue
         for name in row.info_names:
             train, test = (plus_minus(row.info(name, domain), 2) for domain in ("train", row.domain))
@@ -227,10 +202,14 @@ def search_table(comparison: Comparison) -> Table:
 
 def all_tables(comparison: Comparison) -> list[Table]:
     gaps = [gap_table(comparison, task) for task in comparison.tasks]
-    others = [
-        build(comparison) for build in (difference_table, aggregate_table, info_table, search_table, trouble_table)
-    ]
-    return gaps + [table for table in others if table.cells]
+    others = (difference_table, aggregate_table, strength_table, info_table, search_table, trouble_table)
+    return gaps + [table for build in others if (table := build(comparison)).cells]
+
+
+def tables_to_print(comparison: Comparison) -> list[Table]:
+    """With one task, the main tables repeat the gap table, unless they hold more."""
+    adds = len(comparison.tasks) > 1 or comparison.outside != Outside() or comparison.presentation.spread == "sd"
+    return [*(main_tables(comparison).values() if adds else ()), *all_tables(comparison)]
 
 
 def findings(comparison: Comparison) -> list[str]:

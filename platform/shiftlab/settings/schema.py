@@ -248,6 +248,11 @@ class Settings:
         return replace(self, **{section: after})
 
     @property
+    def describes_agent(self) -> bool:
+        """False only for settings that were pieced together from a file of episodes."""
+        return self.sac is not None or self.ppo is not None
+
+    @property
     def render_size(self) -> int:
         margin = 4 * self.sac.padding if self.sac and self.traits.weak == "crop" else 0
         return self.observation.size + margin

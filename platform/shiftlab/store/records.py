@@ -97,7 +97,7 @@ class Trial:
 
     @property
     def saw_target(self) -> bool:
-        return self.settings.uses_target or self.adapted_to is not None
+        return self.settings.sees_target or self.adapted_to is not None
 
     @property
     def marks(self) -> str:
@@ -252,6 +252,7 @@ class Sweep:
     arms: list[str]
     baseline: str
     spec_folder: str  # where plug-ins are looked for
+    report: dict[str, Any] = field(default_factory=dict)  # those fields of a `Presentation` that its spec gave
 
     @classmethod
     def read(cls, place: Location) -> "Sweep":

@@ -96,8 +96,8 @@ def match_trials(plan: Plan, place: Location, held: list[Trial] | None = None) -
     known = known_sweep(place)
     arms = list(dict.fromkeys([*(known.arms if known else []), *plan.arms]))
     baseline = plan.spec.baseline or (known.baseline if known else arms[0])
-    sweep = Sweep(place, known.id if known else uuid.uuid4().hex, plan.spec.name, arms, baseline, str(plan.spec.folder))
-    return sweep, trials
+    sweep_id, spec = known.id if known else uuid.uuid4().hex, plan.spec
+    return Sweep(place, sweep_id, spec.name, arms, baseline, str(spec.folder), spec.report), trials
 
 
 def needs_training(trial: Trial) -> bool:

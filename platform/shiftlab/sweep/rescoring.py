@@ -1,4 +1,4 @@
-"""`shiftlab eval` and `shiftlab adapt`: more scores for a folder's finished trials, one process per core."""
+"""`eval`, `adapt` and `inspect`: more work with a folder's finished policies, one process per core."""
 
 import multiprocessing
 import uuid
@@ -61,8 +61,16 @@ def evaluate_sweep(sweep: Sweep, names: Sequence[str], episodes: int, say: Calla
 
 def score_trials(wanted: Sequence[Wanted]) -> int:
     needed = [(each,) for each in wanted if each.can_be_added_to()]
-    _in_parallel(_score, needed)
+    in_parallel(_score, needed)
     return len(needed)
+
+
+def inspect_trials(sweep: Sweep, chosen: Sequence[tuple[Trial, Sequence[str]]]) -> None:
+    """Each is a finished trial, and the domains in which it has scores."""
+    look_in(sweep.spec_folder, Path.cwd())
+    for trial, domains in chosen:
+        refuse_changed_data(trial, trial.settings, domains)
+    in_parallel(_inspect, chosen)
 
 
 def adapt_sweep(sweep: Sweep, target: str, names: Sequence[str], say: Callable[[str], None]) -> int:
@@ -87,7 +95,7 @@ def adapt_sweep(sweep: Sweep, target: str, names: Sequence[str], say: Callable[[
             asked += [(parent.extended or parent, domains), (adapted, domains)]  # the frozen one too, for comparison
         wanted = wanted_scores(asked, episodes, say)
         check_wanted(wanted)
-        _in_parallel(_adapt, jobs)
+        in_parallel(_adapt, jobs)
         score_trials(wanted)
         return sum(len(unfitted) for unfitted, *_ in jobs)
 
@@ -129,6 +137,12 @@ def _score(wanted: Wanted) -> None:
     complete_scores(wanted.trial, wanted.domains, wanted.episodes)
 
 
+def _inspect(trial: Trial, domains: Sequence[str]) -> None:
+    from shiftlab.evaluation.inspection import inspect_trial
+
+    inspect_trial(trial, domains)
+
+
 def _adapt(parents: list[Trial], adapted: Trial, settings: Settings, episodes: int) -> None:
     """`parents` are one trial at each budget that has no adapted policy yet."""
     from shiftlab.evaluation.adaptation import adapt_policy
@@ -150,7 +164,7 @@ def _single_threaded(work: Callable[..., None], arguments: tuple) -> None:
     work(*arguments)
 
 
-def _in_parallel(work: Callable[..., None], jobs: Sequence[tuple[Any, ...]]) -> None:
+def in_parallel(work: Callable[..., None], jobs: Sequence[tuple[Any, ...]]) -> None:
     if len(jobs) == 1:
         _single_threaded(work, jobs[0])
     elif jobs:

@@ -12,6 +12,7 @@ from ruamel.yaml import YAML, YAMLError, events
 from shiftlab.errors import InputError, nearest
 from shiftlab.settings.catalog import domain_parts
 from shiftlab.settings.typed_input import FIELDS, SECTIONS, read_settings, read_value, spelled
+from shiftlab.sweep.report_spec import take_report
 from shiftlab.sweep.search_spec import Range, Search, read_range, take_search
 
 MAX_SPEC_BYTES = 256 * 1024
@@ -40,6 +41,7 @@ class Spec:
     command_line: Layer
     baseline: str | None
     search: Search | None = None
+    report: Values = field(default_factory=dict)
 
 
 def shipped_specs() -> dict[str, Path]:
@@ -71,7 +73,7 @@ def spec_from(document: dict[str, Any], path: Path, overrides: list[str]) -> Spe
     typed |= {key: _choices(value) for key, value in typed.items() if key.startswith("grid.")}
     typed = {key: _typed_paths(key, value) for key, value in typed.items()}
 
-    search = take_search(document, typed)
+    search, report = take_search(document, typed), take_report(document, typed)
     title, baseline, arms = (document.pop(key, None) for key in ("name", "baseline", "arms"))
     title, baseline = typed.pop("name", title), typed.pop("baseline", baseline)
     arms = dict.fromkeys(arms) if isinstance(arms, list) and all(isinstance(arm, str) for arm in arms) else arms or {}
@@ -82,6 +84,9 @@ def spec_from(document: dict[str, Any], path: Path, overrides: list[str]) -> Spe
         raise InputError(f"arms: two of {list(arms)} have the same name.")
     if baseline is not None and (baseline := _name("baseline", baseline)) not in layers:
         raise InputError(f"baseline: {baseline!r} is no arm. {nearest(baseline, layers) if layers else ''}")
+    for arm in (*report.get("labels", ()), *report.get("arms", ())) if layers else ():
+        if arm.removesuffix("+adapt") not in layers:
+            raise InputError(f"report: {arm!r} is no arm. {nearest(arm, layers)}")
     baseline = baseline or next(iter(layers), None)
     for arm in (chosen := read_value("arms", tuple[str, ...], typed.pop("arms", None))):
         if arm not in layers:
@@ -92,7 +97,7 @@ def spec_from(document: dict[str, Any], path: Path, overrides: list[str]) -> Spe
     ranged = [key for layer in (top, *layers.values(), command_line) for key in layer.ranges]
     if ranged and not (search and search.draws):
         raise InputError(f"grid.{ranged[0]}: a range needs `search: {{method: random}}` or `optuna` to draw from it.")
-    return Spec(title, path.resolve().parent, top, layers, command_line, baseline, search)
+    return Spec(title, path.resolve().parent, top, layers, command_line, baseline, search, report)
 
 
 def _parse(content: bytes | str, origin: str) -> Any:
@@ -138,7 +143,7 @@ def _typed_paths(key: str, value: Any) -> Any:
     if "video:" in value and not key.startswith("options."):
         parts = domain_parts(value)
         return "+".join(f"video:{_from_here(part[6:])}" if part.startswith("video:") else part for part in parts)
-    names_a_path = key.endswith(("target.pictures", "data.overlay", "init_from")) and "://" not in value
+    names_a_path = key.endswith(("target.pictures", "data.overlay", "data.davis", "init_from")) and "://" not in value
     return _from_here(value) if names_a_path and spelled(value) not in ("procedural", "official", "none") else value
 
 

@@ -15,6 +15,7 @@ from shiftlab.augment import center_crop
 from shiftlab.augment.srm import draw_mask
 from shiftlab.errors import InputError
 from shiftlab.evaluation.paired_frames import paired_frames
+from shiftlab.evaluation.policy import Policy
 from shiftlab.evaluation.unlabelled import gather_observations, overlay_pictures
 from shiftlab.settings.departures import shown
 from shiftlab.settings.schema import Settings
@@ -27,11 +28,18 @@ MAX_ROWS = 60
 Strip = tuple[str, np.ndarray]  # a label, and (episodes, steps, H, W, 3) pictures
 
 
-def write_preview(trials: Sequence[PlannedTrial], out: Path) -> None:
+def write_preview(trials: Sequence[PlannedTrial], out: Path, policy: Policy | None = None) -> None:
     if (suffix := out.suffix.lower()) not in (".png", ".jpg", ".gif", ".webp"):
         raise InputError(f"--out: {out} should end in .png or .jpg for a sheet, or .gif or .webp for a clip.")
     moving = suffix in (".gif", ".webp")
-    strips = [strip for strip, _ in zip(_strips(trials, moving), range(MAX_ROWS + 1), strict=False)]
+    strips = [
+        strip
+        for strip, _ in zip(
+            _mask_strips(policy, trials[0].settings, moving) if policy else _strips(trials, moving),
+            range(MAX_ROWS + 1),
+            strict=False,
+        )
+    ]
     if len(strips) > MAX_ROWS:
         strips[-1] = ("... and more: choose some with arms=[...] or env=...", np.full_like(strips[-1][1], 255))
     first, *rest = (_sheet(strips, step) for step in range(strips[0][1].shape[1]))
@@ -65,6 +73,21 @@ def _strips(trials: Sequence[PlannedTrial], moving: bool) -> Iterator[Strip]:
                 yield f"{settings.env}\n{lines}{warning}", pictures
         for label, pictures in _augmented(settings, drawn[view]["train"], seen, view):
             yield f"{trial.arm[:34]}\n{label}", pictures
+
+
+def _mask_strips(policy: Policy, settings: Settings, moving: bool) -> Iterator[Strip]:
+    """The domains of `settings` as the policy is scored on them, each with its masks."""
+    if settings.env != policy.settings.env:
+        raise InputError(f"--policy: it was trained on {policy.settings.env}, not on {settings.env}.")
+    viewing = replace(policy.viewing, data=settings.data, target=settings.target)
+    steps = CLIP_STEPS if moving else STILL_STEPS
+    for domain, clip in paired_frames(viewing, settings.scored_domains, EPISODES, steps, for_scoring=True)[0].items():
+        clip = clip if moving else clip[:, -1:]
+        masks = policy.masks(clip.reshape(-1, *clip.shape[2:]).transpose(0, 3, 1, 2))
+        if masks is None:
+            raise InputError(f"--policy: {policy.settings.algorithm} has no masks to show. `masker` and `madi` have.")
+        yield "\n+".join(shift[-33:] for shift in domain.split("+")), clip
+        yield "its masks", masks[..., None].repeat(3, axis=3).reshape(clip.shape)
 
 
 def _as_batch(clip: np.ndarray) -> torch.Tensor:
