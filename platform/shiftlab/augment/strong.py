@@ -23,21 +23,21 @@ def strong_view(sac: Sac, images: Tensor, overlay: Tensor | None, generator: tor
 
     def still(part: Tensor) -> Tensor:
         chosen = pictures(len(part), size)
-        return blend(part, chosen) if sac.overlay_crop else random_overlay(part, chosen, generator)
+        return blend(part, chosen, opacity) if sac.overlay_crop else random_overlay(part, chosen, generator, opacity)
 
-    count, size = len(images), images.shape[-1]
+    count, size, opacity = len(images), images.shape[-1], sac.overlay_opacity
     if sac.strong == "conv":
         return conv(images)
     if sac.strong == "overlay":
         return still(images)
     if sac.strong == "moving_overlay":
-        return moving_overlay(images, pictures(count, size), generator)
+        return moving_overlay(images, pictures(count, size), generator, opacity)
     if sac.strong == "sliding_overlay":
-        return sliding_overlay(images, pictures(count, size * 10 // 7), generator)
+        return sliding_overlay(images, pictures(count, size * 10 // 7), generator, opacity)
     # The rest share the samples out among several views. A batch is in random order.
     if sac.strong == "mixed":
         chosen, (first, second) = pictures(count, size), images.tensor_split(2)
-        return torch.cat([conv(first), moving_overlay(second, chosen, generator)])
+        return torch.cat([conv(first), moving_overlay(second, chosen, generator, opacity)])
     turned, moved = partial(random_rotation, generator=generator), partial(large_shift, generator=generator)
     views: list[Callable[[Tensor], Tensor]] = [turned, moved, lambda part: moved(turned(part))]
     if sac.strong == "all":
@@ -65,15 +65,15 @@ def random_conv(images: Tensor, generator: torch.Generator | None, kernel: int =
     return (top[..., :-2, :] + middle[..., 1:-1, :]).add_(bottom[..., 2:, :]).sigmoid_().flatten(1, 2)
 
 
-def random_overlay(images: Tensor, pictures: Tensor, generator: torch.Generator | None) -> Tensor:
-    """An equal blend with one of the uint8 `pictures` (M, 3, H, W) per sample."""
+def random_overlay(images: Tensor, pictures: Tensor, generator: torch.Generator | None, opacity: float = 0.5) -> Tensor:
+    """A blend with one of the uint8 `pictures` (M, 3, H, W) per sample."""
     chosen = torch.randint(len(pictures), (len(images),), generator=generator, device=images.device)
-    return blend(images, pictures.index_select(0, chosen))
+    return blend(images, pictures.index_select(0, chosen), opacity)
 
 
-def blend(images: Tensor, pictures: Tensor) -> Tensor:
-    """The mean of each sample's frames and its own uint8 picture."""
-    return images.unflatten(1, (-1, 3)).lerp(pictures[:, None] / 255, 0.5).flatten(1, 2)
+def blend(images: Tensor, pictures: Tensor, opacity: float) -> Tensor:
+    """Each sample's frames with its own uint8 picture."""
+    return images.unflatten(1, (-1, 3)).lerp(pictures[:, None] / 255, opacity).flatten(1, 2)
 
 
 def random_cutouts(pictures: Tensor, count: int, size: int, generator: torch.Generator | None) -> Tensor:
@@ -97,15 +97,17 @@ def random_cutouts(pictures: Tensor, count: int, size: int, generator: torch.Gen
     return cutouts.round().byte()
 
 
-def moving_overlay(images: Tensor, pictures: Tensor, generator: torch.Generator | None) -> Tensor:
+def moving_overlay(images: Tensor, pictures: Tensor, generator: torch.Generator | None, opacity: float = 0.5) -> Tensor:
     """As `random_overlay`, but shifted anew in each frame: what moves need not be what matters."""
     chosen = torch.randint(len(pictures), (len(images),), generator=generator, device=images.device)
     per_frame = pictures.index_select(0, chosen.repeat_interleave(images.shape[1] // 3))
     overlays = random_shift(per_frame, max(images.shape[3] // 21, 1), generator)  # 4 pixels at 84×84
-    return images.lerp(overlays.view(images.shape) / 255, 0.5)
+    return images.lerp(overlays.view(images.shape) / 255, opacity)
 
 
-def sliding_overlay(images: Tensor, pictures: Tensor, generator: torch.Generator | None) -> Tensor:
+def sliding_overlay(
+    images: Tensor, pictures: Tensor, generator: torch.Generator | None, opacity: float = 0.5
+) -> Tensor:
     """SimGRL's overlay: a window that slides over a larger picture, at one velocity per sample.
 
     At 84×84 with three frames, the picture has 120 pixels and the window moves by up to 6 a frame.
@@ -118,7 +120,7 @@ def sliding_overlay(images: Tensor, pictures: Tensor, generator: torch.Generator
     velocities = torch.randint(-fastest, fastest + 1, (2, count, 1), generator=generator, device=device)
     tops, lefts = margin + velocities * torch.arange(frames, device=device)
     windows = large.unfold(2, size, 1).unfold(3, size, 1)[torch.arange(count, device=device)[:, None], :, tops, lefts]
-    return images.lerp(windows.flatten(1, 2).to(images.dtype), 0.5)
+    return images.lerp(windows.flatten(1, 2).to(images.dtype), opacity)
 
 
 def procedural_pictures(count: int, size: int, generator: torch.Generator) -> Tensor:

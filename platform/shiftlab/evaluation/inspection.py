@@ -48,14 +48,16 @@ def inspect_trial(trial: Trial, domains: Sequence[str]) -> None:
     """`domains` begins with `train`."""
     policy = load_policy(trial.budget_policy.uri, [trial.settings.algorithm])
     policy.settings, translator = trial.settings, policy.pipeline.translator
-    with evaluation_envs(policy.viewing, 3) as envs, evaluation_envs(policy.viewing, 1) as single:
+    with evaluation_envs(policy.viewing, 4) as envs, evaluation_envs(policy.viewing, 1) as single:
         for domain in domains:
             policy.pipeline.translator = None if domain == "train" else translator  # as when it was scored
             envs.use(domain)
             single.use(domain)
-            episodes = _best_median_worst(trial, policy, envs, domain)
+            played = _play_again(trial, policy, envs, domain)
+            ranked = sorted(played, key=lambda episode: episode.total)
+            episodes = [ranked[-1], _median(trial, domain, ranked), ranked[0]]
             if domain == "train":
-                path = episodes[1]
+                path = played[0]  # the first episode, which has the same looks for every arm
                 states = in_training = _states_along(path, single)
             else:
                 states = _states_along(path, single)
@@ -63,15 +65,15 @@ def inspect_trial(trial: Trial, domains: Sequence[str]) -> None:
             save_inspection(trial, domain, found, [_clip(each.frames) for each in episodes])
 
 
-def _best_median_worst(trial: Trial, policy: Policy, envs: PixelEnvs, domain: str) -> list[Episode]:
-    """Of the recorded episodes, played again. A policy that samples cannot repeat them, and plays a few new ones."""
+def _play_again(trial: Trial, policy: Policy, envs: PixelEnvs, domain: str) -> list[Episode]:
+    """The first, best, median and worst of the recorded episodes. A policy that samples plays a few anew."""
     settings, scores = trial.settings, trial.scores(trial.final_frames, domain)
     assert scores
     seeds, generator = evaluation_episode_seeds(settings.seed, len(scores.returns)), None
     if settings.ppo:
         seeds, generator = seeds[:SAMPLED_EPISODES], torch_rng(torch.device("cpu"), settings.seed, "inspection")
     else:
-        seeds = np.unique(seeds[np.argsort(scores.returns)[[-1, len(seeds) // 2, 0]]])
+        seeds = np.unique(seeds[[0, *np.argsort(scores.returns)[[-1, len(seeds) // 2, 0]]]])
     player = (adapting_play if settings.traits.adapts_in_tests else frozen_play)(policy, generator)
     episodes = {seed: Episode(seed, [], []) for seed in seeds.tolist()}
     lanes = {seed: index % len(envs.observations) for index, seed in enumerate(episodes)}
@@ -88,8 +90,15 @@ def _best_median_worst(trial: Trial, policy: Policy, envs: PixelEnvs, domain: st
 
     for episode, total in zip(episodes.values(), play(envs, act, seeds).returns, strict=True):
         episode.total = total
-    ranked = sorted(episodes.values(), key=lambda episode: episode.total)
-    return [ranked[-1], ranked[len(ranked) // 2], ranked[0]]
+    return list(episodes.values())
+
+
+def _median(trial: Trial, domain: str, played: list[Episode]) -> Episode:
+    """The one whose return is nearest to the median of those recorded."""
+    scores = trial.scores(trial.final_frames, domain)
+    assert scores
+    middle = sorted(scores.returns)[len(scores.returns) // 2]
+    return min(played, key=lambda episode: abs(episode.total - middle))
 
 
 def _side_by_side(drawn: np.ndarray, seen: np.ndarray) -> np.ndarray:

@@ -14,7 +14,8 @@ class SVEA(DrQ):
     source = "Hansen et al. (2021), https://arxiv.org/abs/2107.00644"
     strong = True
     # With a strong view for every sample, the laptop's small encoder learns the task far more slowly.
-    presets: ClassVar[dict[str, dict[str, Any]]] = {"laptop": {"sac.strong_share": 0.25}}
+    # Shrinking a picture to 32 pixels leaves a thin limb a third of its contrast, so the overlay is fainter too.
+    presets: ClassVar[dict[str, dict[str, Any]]] = {"laptop": {"sac.strong_share": 0.25, "sac.overlay_opacity": 0.25}}
 
     def draw_masks(self, batch: Batch) -> Masks:
         draw = self.mask_drawer(batch.observations[: self.strong_count], self.agent.updates)

@@ -79,7 +79,7 @@ def frequency_figure(comparison: Comparison, found: Found) -> Figure | None:
     if not by_panel:
         return None
     groups = {row.group for row in found}
-    figure, axes = panels(min(len(by_panel), MAX_PANELS), 3, 3.6, 2.7, legend_height(len(groups) + 1))
+    figure, axes = panels(min(len(by_panel), MAX_PANELS), 3, 3.8, 2.7, legend_height(len(groups) + 1))
     legend: dict[str, object] = {}
     for panel, ((domain, side), inspections) in zip(axes, by_panel.items(), strict=False):
         first = next(iter(inspections.values()))
@@ -87,6 +87,7 @@ def frequency_figure(comparison: Comparison, found: Found) -> Figure | None:
             behind, (inner, outer) = panel.twinx(), first.rings.T
             bars = behind.bar(inner, first.shift_energy, outer - inner, align="edge", color="0.85", edgecolor="white")
             behind.set(ylim=(0, 1), ylabel="share of the shift's energy")
+            behind.spines.right.set_visible(True)
             panel.set(zorder=1, facecolor="none")
             legend["the shift's spectrum"] = bars
         for row, inspection in inspections.items():

@@ -94,7 +94,7 @@ def write_report(comparison: Comparison, place: Location) -> None:
         .render(
             comparison=comparison,
             findings=tables.findings(comparison),
-            main=main.values(),
+            main=list(main.values()),
             strengths=strength_table(comparison),
             attention=inspections.saliency_table(comparison, inspected),
             episodes=_episodes(comparison, inspected),

@@ -4,7 +4,7 @@ from shiftlab.settings.fields import Traits
 from shiftlab.settings.schema import OVERLAYS, Settings
 from shiftlab.settings.suite import suite_of
 
-STRONG_VIEW_KEYS = ("sac.strong", "sac.conv_kernel", "sac.overlay_crop")
+STRONG_VIEW_KEYS = ("sac.strong", "sac.conv_kernel", "sac.overlay_")
 
 
 def is_ignored(key: str, traits: Traits) -> bool:
@@ -42,7 +42,7 @@ def has_effect(key: str, settings: Settings) -> bool:
         needed["sac.padding"] = settings.traits.weak != "none"
         needed["sac.muon_every"] = sac.muon_rate > 0 or "sac.muon_rate" in settings.schedules
         needed["sac.conv_kernel"] = sac.strong in ("conv", "mixed", "all")
-        needed["sac.overlay_crop"] = sac.strong in OVERLAYS
+        needed["sac.overlay_crop"] = needed["sac.overlay_opacity"] = sac.strong in OVERLAYS
     if ppo:
         needed["ppo.stages"] = ppo.encoder == "impala"
         needed["ppo.convolutions"] = ppo.encoder == "plain"

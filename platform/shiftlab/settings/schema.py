@@ -95,6 +95,7 @@ class Sac:
     strong: str = setting("conv", f"The strong view: {', '.join(STRONG_VIEWS)} or module:function.")
     strong_share: float = setting(1.0, "The share of a batch that gets a strong view beside its weak one.", gt=0, le=1)
     conv_kernel: int = setting(3, "Side of the random convolution's kernel: 3, or 1 for small pictures.", ge=1, le=3)
+    overlay_opacity: float = setting(0.5, "The overlay picture's share of the blend.", gt=0, lt=1)
     overlay_crop: bool = setting(False, "Crop and flip each overlay picture at random.")
     replay_size: int | None = setting(None, "Agent steps kept; by default all of the run.", ge=100)
 
