@@ -66,6 +66,7 @@ def schema() -> str:
     keys |= {
         "options": {},
         "search": {},
+        "report": {},
         "name": {},
         "baseline": {},
         "seeds": {},

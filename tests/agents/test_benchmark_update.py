@@ -79,6 +79,60 @@ def test_one_update_is_the_benchmarks(algorithm, reference, monkeypatch):
             torch.testing.assert_close(ours, reference[f"{algorithm}/after/{name}"], atol=1e-5, rtol=0, msg=name)
 
 
+def weights_of_the_method(agent):
+    """As `weights_by_their_names`, for the networks that CURL, PAD and SODA add."""
+    policy, networks, layers = agent.policy, agent.method.networks, {}
+    if agent.settings.algorithm == "curl":
+        return {"curl.bilinear": networks["bilinear"].detach()}
+    if agent.settings.algorithm == "pad":
+        layers = {
+            "pad.conv3": policy.branch[1],
+            "pad.proj": policy.projection.linear,
+            "pad.norm": policy.projection.norm,
+        }
+        layers |= {f"pad.fc{n}": policy.inverse[2 * n - 2] for n in (1, 2, 3)}
+    else:
+        blocks = {"soda.projector": networks["projector"], "soda.predictor": networks["predictor"]}
+        for name, block in (blocks | {"soda_target.projector": networks["slow"][1]}).items():
+            layers |= {f"{name}.fc1": block[0], f"{name}.bn": block[1], f"{name}.fc2": block[3]}
+        convolutions = [layer for layer in networks["slow"][0].modules() if isinstance(layer, torch.nn.Conv2d)]
+        layers |= {f"soda_target.encoder.conv{n}": layer for n, layer in enumerate(convolutions, 1)}
+    found = {
+        f"{name}.{part}": getattr(layer, part).detach() for name, layer in layers.items() for part in ("weight", "bias")
+    }
+    return {name: w.view(8, 37, 37, 4).movedim(3, 1) if w.shape == (8, 5476) else w for name, w in found.items()}
+
+
+@pytest.mark.parametrize("algorithm", ["curl", "pad", "soda"])
+def test_an_update_with_an_auxiliary_step_is_the_benchmarks(algorithm, reference, monkeypatch):
+    given = {name.removeprefix("input/"): array for name, array in reference.items()}
+    options = {"shared_layers": 2} if algorithm == "pad" else {}
+    settings = settings_of(
+        algorithm=algorithm, preset="paper", frames=100, sac=SMALL | {"overlay_crop": False}, options=options
+    )
+    agent = agent_of(settings, overlay=given["soda_pictures"])
+    weights = weights_by_their_names(agent) | weights_of_the_method(agent)
+    for name, weight in weights.items():
+        weight.copy_(reference[f"weight/{name}"].view(weight.shape))
+    batch = Batch(given["obs"], given["action"], given["reward"], 0.99 * given["not_done"], given["next_obs"])
+    crops = ["obs", "next_obs", *(["curl_positive"] if algorithm == "curl" else ["soda_clean", "soda_to_overlay"])]
+    draws = [given["noise_next"], given["noise_actor"]]
+    monkeypatch.setattr(agent.method, "weak_view", lambda *_: given[crops.pop(0)])
+    monkeypatch.setattr(agent.replay, "sample", lambda *_: batch)
+    monkeypatch.setattr(torch, "randn", lambda *_, **__: draws.pop(0))
+    monkeypatch.setattr(torch, "randint", lambda *_, **__: torch.arange(4))
+
+    agent.update(batch)
+
+    loss = {"curl": "contrastive_loss", "pad": "inverse_loss", "soda": "prediction_loss"}[algorithm]
+    assert agent.diagnostics()[loss] == pytest.approx(reference[f"{algorithm}/aux_loss"].item(), rel=1e-4)
+    after = {name.split("/")[2]: array for name, array in reference.items() if name.startswith(f"{algorithm}/after/")}
+    assert any(name.startswith(algorithm) for name in after)
+    for name, expected in after.items():
+        ours = weights[name].flatten(1)[:, :16] if weights[name].numel() == 8 * 5476 else weights[name]
+        torch.testing.assert_close(ours, expected, atol=1e-5, rtol=0, msg=name)
+
+
 def test_the_actor_steps_at_every_update_of_the_burst_and_then_at_every_second():
     settings = settings_of(preset="paper", warmup_steps=10, frames=400, sac=SMALL, observation={"size": 16})
     agent, stepped = agent_of(settings), []

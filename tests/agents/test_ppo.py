@@ -70,7 +70,7 @@ def test_rewards_are_scaled_by_the_spread_of_discounted_returns():
 
 
 def alignment_term(agent, images):
-    (term,) = agent.method.extra_losses(PolicyStep(images, None, None, None, None)).values()
+    (term,) = agent.method.extra_losses(PolicyStep(images, *[None] * 7)).values()
     return term.weight * term.value
 
 

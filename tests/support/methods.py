@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from shiftlab.methods import PPO, SVEA, DrQ, Loss, Optimizer, Stage, setting
+from shiftlab.methods import PPO, SIMULATOR_MASKS, SVEA, DrQ, Loss, Optimizer, Stage, setting
 
 
 class Everything(SVEA):
@@ -91,3 +91,7 @@ class Undecorated(DrQ):
 class Mistaken(DrQ):
     def extra_losses(self, step):
         return {"loss": Loss(step.strong_features.mean())}
+
+
+class NeedsMasks(PPO):
+    needs = (SIMULATOR_MASKS,)

@@ -24,6 +24,9 @@ class Sides(gymnasium.Env):
         frame[:, 6 + 4 * self.side : 10 + 4 * self.side] = self.colors[1]
         return frame
 
+    def body_mask(self):
+        return np.tile(np.abs(np.arange(16) - 7.5 - 4 * self.side) < 2, (16, 1))
+
     def step(self, action):
         reward = float(self.side * (2 * action - 1 if self.discrete else action[0]))
         self.steps += 1

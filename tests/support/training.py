@@ -1,5 +1,7 @@
 """Settings, agents and batches for tests."""
 
+import copy
+
 import numpy as np
 import torch
 
@@ -33,6 +35,19 @@ def random_batch(settings, seed=0):
 
 def feed_of(observations):
     return lambda count, draw: observations[np.random.default_rng(draw).integers(len(observations), size=count)]
+
+
+def train_and_resume(settings, stop):
+    """Returns the policy of a whole run, and that of one which went on from its state at the first `stop(agent)`."""
+    with Trainer(settings, overlay_count=50) as trainer:
+        next(None for _ in trainer.steps() if stop(trainer.agent))
+        replay, state, lanes = copy.deepcopy((trainer.agent.replay, trainer.agent.state(), trainer.collector.state()))
+        whole = trainer.train()
+    with Trainer(settings, overlay_count=50) as trainer:
+        trainer.agent.replay = replay
+        trainer.agent.restore(state)
+        trainer.collector.restore(lanes)
+        return whole, trainer.train()
 
 
 def train(settings):

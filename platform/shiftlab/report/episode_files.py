@@ -1,5 +1,6 @@
 """A report's episodes.csv as a results folder again. It has every return, but no settings, clips or diagnostics."""
 
+import re
 from collections import defaultdict
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -46,7 +47,7 @@ def _settings(lines: list[Line], frames: int) -> Settings:
     """Those that the file tells of. With neither `sac` nor `ppo`, they say that the agent is not known."""
     first = lines[0]
     env, task = first.required("env"), first.text("task")
-    looks = task.partition(", look ")[2].partition(",")[0].split(" to ")
+    looks = re.search(r"look (\d+) to (\d+)", task) or re.fullmatch(r"source:(\d+),target:(\d+)", first.text("looks"))
     needs = [TARGET_PICTURES] * (first.text("saw_target").lower() == "true" and not first.text("adapted_to"))
     needs += filter(None, first.text("also_had").split("; "))
     procgen = Procgen("hard" if ", hard," in task else "easy", "levels" if "levels protocol" in task else "looks")
@@ -57,7 +58,7 @@ def _settings(lines: list[Line], frames: int) -> Settings:
         seed=int(first.number("seed")),
         frames=frames,
         observation=Observation(action_repeat=1),
-        looks=Looks(*map(int, looks)) if len(looks) == 2 else None,
+        looks=Looks(*map(int, looks.groups())) if looks else None,
         procgen=procgen if env.startswith("procgen/") else None,
         eval=Evaluation(tuple(name for name in domains if name not in ("train", validation)), validation),
     )

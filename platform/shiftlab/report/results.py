@@ -166,7 +166,7 @@ def load_groups(sweeps: Sequence[Sweep]) -> list[Group]:
                 for folder, seeds in _one_run_per_seed(shown_runs).items():
                     label = f"{arm} (again, in {folder})" if folder else arm
                     groups.append(Group(label, trials[0].cell, name, frames, _with_floors(seeds), protocol))
-    groups.sort(key=lambda group: -group.protocol)
+    groups.sort(key=lambda group: (-group.protocol, group.task))
     tasks, arms = (list(dict.fromkeys(names)) for names in ([g.task for g in groups], [key[1] for key in by_method]))
     arms += [group.arm for group in groups]
     return sorted(

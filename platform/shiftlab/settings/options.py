@@ -27,6 +27,12 @@ def method_options(method: type[Declaration], values: dict[str, Any]) -> dict[st
     return options
 
 
+def given_option(method: type[Declaration], key: str, values: dict[str, Any]) -> Any:
+    """One of them, typed."""
+    (item,) = (item for item in fields(method.Options) if key == f"options.{item.name}")
+    return _read_option(item, get_type_hints(method.Options)[item.name], values)
+
+
 def _read_option(item: Field, hint: Any, values: dict[str, Any]) -> Any:
     key = f"options.{item.name}"
     if key not in values and item.default is MISSING:

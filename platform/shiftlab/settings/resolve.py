@@ -15,7 +15,7 @@ from shiftlab.settings.declaration import Declaration, canonical_method, find_me
 from shiftlab.settings.effect import is_ignored
 from shiftlab.settings.fields import Schedule, Traits
 from shiftlab.settings.migration import migrated
-from shiftlab.settings.options import function_options, method_options
+from shiftlab.settings.options import function_options, given_option, method_options
 from shiftlab.settings.plugin_names import plugins_of, training_plugins
 from shiftlab.settings.presets import preset_values
 from shiftlab.settings.schema import STRONG_VIEWS, Looks, Settings
@@ -101,7 +101,8 @@ def _own_preset(method: type[Declaration], env: str, preset: str) -> dict[str, A
 
 def _traits(method: type[Declaration], env: str) -> Traits:
     defaults = {f"options.{item.name}": item.default for item in fields(method.Options) if item.default is not MISSING}
-    paper = defaults | _own_preset(method, env, "paper")
+    own = _own_preset(method, env, "paper")
+    paper = defaults | own | {key: given_option(method, key, own) for key in own.keys() & defaults.keys()}
     as_saved = {key: str(value) if isinstance(value, Schedule) else value for key, value in paper.items()}
     return Traits(
         weak=method.weak,

@@ -74,7 +74,7 @@ def find_work(plan: Plan, place: Location, on_cluster: bool, harmless_edit: bool
     scored = [(trial, trial.settings.scored_domains) for trial in planned]
     scored += [(old, ()) for old in others if _parent_key(old) in methods]
     wanted = wanted_scores(scored, 0, say)
-    check_wanted(wanted)
+    check_wanted(wanted, places)
     unfinished = [trial for trial in planned if needs_training(trial)]
     capacity.refuse_full_disk(place, unfinished)
     at_once = None if on_cluster else _local_slots(unfinished, cores)

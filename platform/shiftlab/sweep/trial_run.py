@@ -57,7 +57,8 @@ class TrialRun:
         self.algorithm.restore_training_state(state)
         rows = donor.diagnostics()
         # If it ran a stage of its own, the last row has that stage's metrics and time in it.
-        self.trial.save_diagnostics(rows[:-1] if donor.settings.traits.stage_after else rows)
+        traits = donor.settings.traits
+        self.trial.save_diagnostics(rows[:-1] if traits.stage_after and not traits.adapts_in_tests else rows)
         for scores in donor.all_scores():
             wanted = scores.stage == "curve" and scores.domain in self.settings.scored_domains
             if wanted and scores.data == describe_domain(self.settings, scores.domain):

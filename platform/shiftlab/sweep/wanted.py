@@ -1,11 +1,12 @@
 """What every saved policy is to be scored on, so that all seeds and budgets of a method have the same episodes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from shiftlab.store.content import paths_in
+from shiftlab.store.location import Location
 from shiftlab.store.records import Trial
 from shiftlab.sweep.preflight import check_trials
 from shiftlab.sweep.register import method_key, refuse_changed_data
@@ -47,8 +48,11 @@ def wanted_scores(
     return found
 
 
-def check_wanted(wanted: Sequence[Wanted]) -> None:
-    """New scores must be possible, and must rest on the same data as those that they will be pooled with."""
+def check_wanted(wanted: Sequence[Wanted], planned: Collection[Location] = ()) -> None:
+    """New scores must be possible, and must rest on the same data as those that they will be pooled with.
+
+    The trials in the folders `planned` have had their own domains checked already.
+    """
     missing = [(each.trial, each.missing()) for each in wanted]
     to_score: defaultdict[str, set[str]] = defaultdict(set)
     for trial, domains in missing:
@@ -56,4 +60,5 @@ def check_wanted(wanted: Sequence[Wanted]) -> None:
     for trial, _ in missing:
         if names := to_score[method_key(trial)]:
             refuse_changed_data(trial, trial.settings, sorted(names))
-    check_trials((trial.settings, domains) for trial, domains in missing if domains)
+    checked = {trial.folder: trial.settings.scored_domains for trial, _ in missing if trial.folder in planned}
+    check_trials((trial.settings, names) for trial, names in missing if set(names) - set(checked.get(trial.folder, ())))
