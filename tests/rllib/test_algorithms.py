@@ -12,6 +12,8 @@ from shiftlab.rllib import DrQConfig, SECANTConfig, SVEAConfig, TargetBuffer, WA
 from shiftlab.rllib.checkpoint import Checkpoints
 from shiftlab.rllib.target_buffer import BufferPool
 from shiftlab.store.location import Location
+from shiftlab.store.lock import sole_driver
+from shiftlab.sweep.cluster import refuse_unshared
 from shiftlab.sweep.ray_session import local_ray
 from support.training import TINY_SAC
 
@@ -31,6 +33,13 @@ def train_to(algorithm, frames):
 
 def weights(algorithm):
     return torch.nn.utils.parameters_to_vector(p.contiguous() for p in algorithm.agent.networks.parameters())
+
+
+def test_a_cluster_run_accepts_a_folder_only_where_its_nodes_see_the_drivers_lease(tmp_path):
+    with sole_driver(place := Location.of(tmp_path / "shared")):
+        refuse_unshared(place)
+    with pytest.raises(InputError, match="cannot see"):
+        refuse_unshared(Location.of(tmp_path / "elsewhere"))
 
 
 def test_a_users_own_tuner_with_a_grid_search(tmp_path):

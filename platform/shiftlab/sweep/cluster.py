@@ -13,6 +13,7 @@ from shiftlab.errors import InputError
 from shiftlab.rllib.ray_private import autoscaler_report
 from shiftlab.settings.schema import Settings
 from shiftlab.store.location import Location
+from shiftlab.store.lock import is_lock_file
 from shiftlab.sweep.capacity import bundles, refuse_unfit
 
 IDLE_SECONDS = 30  # an autoscaler looks at the demand every five
@@ -80,8 +81,9 @@ def wait_for_room(settings: Settings, say: Callable[[str], None]) -> None:
 
 
 def refuse_unshared(place: Location) -> None:
-    marker = place / ".driver.json"
-    sees = ray.remote(num_cpus=0)(lambda: marker.read() is not None)
+    """Call it as the folder's driver, whose lease then lies there and nowhere else."""
+    ours = set(filter(is_lock_file, place.names()))
+    sees = ray.remote(num_cpus=0)(lambda: bool(ours) and ours <= set(place.names()))
     for node in ray.nodes():
         there = NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
         if node["Alive"] and not ray.get(sees.options(scheduling_strategy=there).remote()):

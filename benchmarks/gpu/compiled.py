@@ -1,20 +1,15 @@
-"""The compiled update, checked against the oracle and timed beside it. It needs only torch and NumPy:
+"""The compiled update, checked against the plain one in tests/support/oracle.py, and timed beside it."""
 
-PYTHONPATH=platform python -m benchmarks.gpu [DEVICE]
-"""
-
-import sys
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import torch
 
-from benchmarks.timing import Row, in_turns, print_table, seconds
+from benchmarks.timing import Row, in_turns, seconds
 from shiftlab.agents.actions import Actions
 from shiftlab.agents.base import Pictures
 from shiftlab.agents.build import build_agent, build_critics, build_policy
-from shiftlab.agents.hardware import dedicate_process
 from shiftlab.agents.replay import Batch
 from shiftlab.settings.fields import Traits
 from shiftlab.settings.schema import Observation, Resources, Sac, Settings, Srm
@@ -67,8 +62,3 @@ def rows(device: torch.device) -> Iterator[Row]:
             **{name: f"{1000 * each:.1f}" for name, each in zip(("plain", "eager", "compiled"), times, strict=True)},
             "plain over compiled": f"{times[0] / times[2]:.1f}×",
         }
-
-
-if __name__ == "__main__":
-    dedicate_process(torch.get_num_threads())
-    print_table(rows(torch.device(sys.argv[1] if sys.argv[1:] else "cuda")))
