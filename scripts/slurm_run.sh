@@ -53,12 +53,13 @@ def make():
     assert os.environ["HOME"] == "$HOME"
     return gymnasium.wrappers.TransformReward(own_env.make(), lambda reward: time.sleep(0.2) or reward)
 END
-echo '{env: "slow:make", frames: 900, warmup_steps: 100, seeds: [0, 1], sac: {updates_per_step: 0.05},
+echo '{env: "slow:make", frames: 700, warmup_steps: 100, seeds: [0, 1], sac: {updates_per_step: 0.05},
     observation: {size: 16}, eval: {episodes: 1, curve_episodes: 0}}' > $work/sweep.yaml
 
 on_login "sbatch --cpus-per-task=1 --time=6 --signal=B:USR1@150 $root/clusters/sweep.sbatch sweep.yaml --out $work/out"
 while [ -n "$(on_login 'squeue --noheader')" ]; do sleep 5; done
 cat $work/slurm-1.out
 on_login "scontrol show job 1" | grep -E 'JobState=COMPLETED|Restarts=[1-9]' | wc -l | grep -x 2
+grep -q "^Stopped" $work/slurm-1.out
 on_login "shiftlab status out" && test -s $work/out/report/index.html
 echo "The job was requeued, and ended in one report."

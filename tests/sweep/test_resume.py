@@ -29,7 +29,7 @@ arms:
 def test_a_run_that_was_killed_and_resumed_gives_exactly_the_same_episodes(tmp_path):
     (spec := tmp_path / "spec.yaml").write_text(SPEC)
     shiftlab("run", spec, "--out", tmp_path / "calm")
-    faults = ["kill a trial", "kill the driver", "SIGHUP"]
+    faults = ["kill a trial", "kill the driver", "SIGTERM"]
     assert list(run_with_faults(spec, tmp_path / "stormy", faults, np.random.default_rng(0), latest=0.4)) == faults
     assert records(tmp_path / "stormy") == records(tmp_path / "calm")
     assert [len(scores) for scores in records(tmp_path / "calm").values()] == [4, 8]

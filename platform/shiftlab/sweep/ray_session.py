@@ -18,7 +18,7 @@ import shiftlab
 from shiftlab.errors import InputError
 from shiftlab.plugins import load_plugin
 from shiftlab.sweep import reaper
-from shiftlab.sweep.signals import children_ignore_hangup
+from shiftlab.sweep.signals import children_ignore_hangup, keeping_sigterm
 
 # Where a bucket is. Keys are never passed on, since Ray shows and logs these: nodes need their own.
 _BUCKET_VARIABLES = ("AWS_ENDPOINT_URL", "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_EC2_METADATA_DISABLED")
@@ -53,7 +53,7 @@ def local_ray(cpus: int | None = None, dashboard: bool = False) -> Iterator[str]
             from shiftlab.rllib.ray_private import starting_on_loopback
 
             try:
-                with starting_on_loopback(folder) as arguments, children_ignore_hangup():
+                with starting_on_loopback(folder) as arguments, children_ignore_hangup(), keeping_sigterm():
                     context = ray.init(
                         "local",
                         num_cpus=cpus,
@@ -79,7 +79,8 @@ def cluster_ray(address: str, plugins: Iterable[str]) -> Iterator[str]:
         "env_vars": {name: os.environ[name] for name in _BUCKET_VARIABLES if name in os.environ},
     }
     try:
-        context = ray.init(address, runtime_env=runtime_env, **_QUIET)
+        with keeping_sigterm():
+            context = ray.init(address, runtime_env=runtime_env, **_QUIET)
     except (ConnectionError, ray.exceptions.AuthenticationError) as error:
         raise InputError(f"--address: cannot join a Ray cluster at {address!r}. {error}") from None
     try:

@@ -2,8 +2,15 @@
 
 import os
 import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+
+def _interrupt(*_: object) -> None:
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:  # as in a script's background job
+        raise KeyboardInterrupt
+    signal.raise_signal(signal.SIGINT)
 
 
 def _hang_up(*_: object) -> None:
@@ -13,13 +20,24 @@ def _hang_up(*_: object) -> None:
             os.write(output, b"")
         except OSError:  # the terminal is gone, and printing would raise in the middle of saving
             os.dup2(os.open(os.devnull, os.O_WRONLY), output)
-    signal.raise_signal(signal.SIGINT)
+    _interrupt()
 
 
 def stop_as_on_interrupt() -> None:
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGTERM, _interrupt)
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
         signal.signal(signal.SIGHUP, _hang_up)
+
+
+@contextmanager
+def keeping_sigterm() -> Iterator[None]:
+    """`ray.init` puts in a handler of its own, which would end the program with no checkpoints."""
+    before = signal.getsignal(signal.SIGTERM)
+    try:
+        yield
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, before)
 
 
 @contextmanager
