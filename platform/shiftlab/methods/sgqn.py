@@ -47,7 +47,13 @@ class SGQN(DrQ):
     strong, compiles = True, False
     presets = {
         "paper": {"sac.strong": "overlay"},
-        "laptop": {"sac.strong": "overlay", "sac.strong_share": 0.25, "options.width": 16, "options.weight_decay": 0},
+        "laptop": {
+            "sac.strong": "overlay",
+            "sac.strong_share": 0.25,
+            "options.width": 16,
+            "options.weight": 0.1,
+            "options.weight_decay": 0,
+        },
     }
 
     @dataclass(frozen=True)
@@ -89,7 +95,9 @@ class SGQN(DrQ):
         return self.agent.critics.critic(with_vectors(self.agent.policy.encoder(images), batch.vectors), batch.actions)
 
     def _salient(self, batch: Batch) -> Tensor:
-        return salient_pixels(lambda images: self._q(images, batch)[0], batch.observations, self.options.quantile)
+        salient = salient_pixels(lambda images: self._q(images, batch)[0], batch.observations, self.options.quantile)
+        # An encoder that is fed the changes between frames would take masks that differ for violent motion.
+        return salient.any(1, keepdim=True).expand_as(salient) if self.sac.motion_gain else salient
 
     def extra_losses(self, step: CriticStep) -> dict[str, Loss]:
         batch = self._first_samples(step.views)
