@@ -1,5 +1,5 @@
 # Ways to reach a new look of Visual Cartpole: train in many looks, align with its pictures, or fine-tune on its rewards.
-# For `adapt`, follow the run with: shiftlab adapt results/several-looks --to target
+# For `adapt`, follow the run with: shiftlab adapt results/several-looks --target target
 name: several-looks
 env: visual-cartpole
 seeds: [0, 1, 2]

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,7 +30,7 @@ class Line:
         return self.text(column)
 
     def number(self, column: str, default: float | None = None) -> float:
-        if not self.text(column) and default is not None:
+        if self.text(column).lower() in ("", "-", "–", "n/a", "nan") and default is not None:
             return default
         text = self.required(column).replace("−", "-")
         if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
@@ -43,22 +44,31 @@ class Line:
         return value
 
 
+def _plain(cell: str) -> str:
+    """On one line, with ordinary spaces and digits, and with nothing that a terminal would act on."""
+    words = unicodedata.normalize("NFKC", re.sub(r"\x1b\[[\d;]*m", "", cell)).split()
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "", " ".join(words))
+
+
 def read_sheet(file: Path) -> list[Line]:
-    """Its first line that is not blank names the columns. Commas, semicolons or tabs part them."""
+    """Commas, semicolons or tabs part the columns. The line that names them, `arm` among them, may follow titles."""
     if file.stat().st_size > MAX_BYTES:
         raise InputError(f"{file} is larger than a table may be, {MAX_BYTES >> 20} MiB.")
     decoded = from_bytes(file.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     text = re.sub(r"\Asep=.(?=\s)", "", str(decoded or "").lstrip("\ufeff"))
     if "\0" in text or not text.strip():
         raise InputError(f"{file} is empty, or is no text. Save it as CSV.")
-    first_line = text.lstrip().splitlines()[0]
+    first_lines = text.lstrip()[:2000].splitlines()
+    first_line = next((line for line in first_lines if re.search(r"\barm\b", line, re.IGNORECASE)), first_lines[0])
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=max(",;\t", key=first_line.count), skipinitialspace=True
     )
     try:
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()]
+        rows = [(reader.line_num, list(map(_plain, row))) for row in reader if "".join(row).strip()]
     except csv.Error as error:
         raise InputError(f"{file}, line {reader.line_num} is not valid CSV: {error}.") from None
+    if titles := next((index for index, (_, row) in enumerate(rows[:20]) if "arm" in map(str.lower, row)), 0):
+        rows = rows[titles:]
     header = [re.sub(r"[\s-]+", "_", name.lower()) for name in rows[0][1]] if rows else []
     if twice := [name for name in header if name and header.count(name) > 1]:
         raise InputError(f"{file} has two columns named {twice[0]!r}.")

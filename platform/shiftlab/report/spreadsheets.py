@@ -67,7 +67,7 @@ def episodes(comparison: Comparison) -> pd.DataFrame:
     table["episode"] = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
     table["return"] = np.concatenate([[], *returns])
     table["clip"] = pd.array(
-        np.concatenate([[], *(each.clips or [np.nan] * len(each.returns) for each in records)]), "Int64"
+        np.concatenate([[], *(each.clips or np.full(len(each.returns), np.nan) for each in records)]), "Int64"
     )
     for name in dict.fromkeys(name for scores in records for name in scores.info):
         table[f"info.{name}"] = np.concatenate([each.info.get(name, [np.nan] * len(each.returns)) for each in records])

@@ -10,7 +10,21 @@ from shiftlab.suites.dmc import BENCHMARK_SIDE, MUJOCO_SHIFTS, laptop_defaults
 EPISODE_FRAMES = 250
 SUCCESS_REWARD = 0.95  # every task's reward is 1 where it is solved
 
-_LAPTOP = {"frames": 200_000, "observation.action_repeat": 4}
+# Rewards are rare. Long actions and a long warm-up find some, and a fixed temperature keeps the arm from drifting away.
+_LAPTOP = {"frames": 240_000, "observation.action_repeat": 10, "observation.frame_stack": 1}
+_LAPTOP_SAC = {
+    "warmup_steps": 6000,
+    "sac.updates_per_step": 0.4,
+    "sac.batch_size": 128,
+    "sac.discount": 0.8,
+    "sac.n_step": 1,
+    "sac.temperature": 0.03,
+    "sac.temperature_rate": 0,
+    "sac.learning_rate": 1e-3,
+    "sac.muon_rate": 2e-3,
+    "sac.motion_gain": 1,
+    "sac.action_gain": 1,
+}
 
 
 class DrawnByMujoco(Suite):
@@ -43,7 +57,9 @@ class Manipulation(DrawnByMujoco):
 
     def defaults(self, task: str, preset: str, family: str, given: dict[str, Any]) -> dict[str, Any]:
         values = {"observation.action_repeat": 2, "observation.frame_stack": 3, "observation.render": "coarse"}
-        return values if preset == "paper" else values | laptop_defaults(family, given) | _LAPTOP
+        if preset == "paper":
+            return values
+        return values | laptop_defaults(family, given) | _LAPTOP | (_LAPTOP_SAC if family == "sac" else {})
 
     def return_range(self, task: str, settings: Settings) -> tuple[float, float]:
         return (0, EPISODE_FRAMES)

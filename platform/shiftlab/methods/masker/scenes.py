@@ -24,15 +24,12 @@ class Scenes:
         device = self.generator.device
         axis = torch.linspace(0, 1, CANVAS_SIDE, device=device)
         topmost = torch.zeros(count, CANVAS_SIDE, CANVAS_SIDE, dtype=torch.uint8, device=device)
-        leaves = self.uniform(0.05, 1, count, 1, 1) * LEAVES  # real scenes have empty walls as well as clutter
         for leaf in range(1, LEAVES):
             across, down = axis - self.uniform(0, 1, count, 1, 1), axis[:, None] - self.uniform(0, 1, count, 1, 1)
             angle = self.uniform(-math.pi, math.pi, count, 1, 1) * (leaf % 2)
             length, width = self.uniform(-2.5, 0.7, 2, count, 1, 1).exp() * 0.6 / leaf**0.45
             along, athwart = across * angle.cos() + down * angle.sin(), down * angle.cos() - across * angle.sin()
-            if leaf % 4 < 2:  # a long thin bar, which is what a limb is most easily mistaken for
-                length, width = 3 * length, self.uniform(0.003, 0.02, count, 1, 1)
-            topmost.masked_fill_((along.abs() < length) & (athwart.abs() < width) & (leaf < leaves), leaf)
+            topmost.masked_fill_((along.abs() < length) & (athwart.abs() < width), leaf)
         colors = self.uniform(0, 1, count, 1, LEAVES).lerp(self.uniform(0, 1, count, 3, LEAVES), 0.5)
         flat = colors.gather(2, topmost.flatten(1).long()[:, None].expand(-1, 3, -1)).unflatten(2, topmost.shape[1:])
         for cells, depth in ((5, 0.2), (24, 0.08)):
@@ -43,7 +40,7 @@ class Scenes:
         """Leaves that are turned, zoomed and drifting, of any saturation and contrast. Half take the body's tint."""
         count, steps, _, size, _ = clips.shape
         angle = self.uniform(-math.pi, math.pi, count, 1) * self.uniform(0, 1, count, 1).round()
-        zoom = self.uniform(-0.9, 0.7, count, 1).exp() * size / CANVAS_SIDE
+        zoom = self.uniform(-0.7, 0.7, count, 1).exp() * size / CANVAS_SIDE
         drift = self.uniform(-0.02, 0.02, 2, count, 1) * torch.arange(steps, device=clips.device)
         across, down = self.uniform(-0.6, 0.6, 2, count, 1) + drift
         cos, sin = (zoom * angle.cos()).expand(-1, steps), (zoom * angle.sin()).expand(-1, steps)

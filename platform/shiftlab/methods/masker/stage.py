@@ -15,7 +15,6 @@ from shiftlab.agents.optimizer import Optimizer
 from shiftlab.agents.recording import Recording
 from shiftlab.agents.sac_networks import SacPolicy
 from shiftlab.agents.terms import Metrics
-from shiftlab.augment import random_crop, random_shift
 from shiftlab.augment.layout import channels_last
 from shiftlab.augment.srm import draw_mask
 from shiftlab.methods.masker.labels import masks_from_motion
@@ -29,7 +28,7 @@ if TYPE_CHECKING:
 
 CROP, CLUTTERED, RECOLORED, CLEAN = 40, 11, 8, 1  # a masker's batch: the side of its crops, and how many of each kind
 CLIP_STEPS = 10  # frames of the recording that share a look
-STUDENT_BATCH, GHOSTS = 64, 24  # so many of a batch get a false mask as well
+STUDENT_BATCH = 64
 RATE, MUON_RATE = 3e-3, 6e-3
 
 
@@ -136,24 +135,12 @@ class MaskerStage(Stage):
         versions = torch.randint(2, (STUDENT_BATCH, 1), generator=generator)
         gains = 0.8 + 0.4 * torch.rand(STUDENT_BATCH, 1, 1, 1, generator=generator)
         masks = self._floats(self.seen[versions, recording.stacks[rows]]) * gains.to(self.device)
-        masks[:GHOSTS] = torch.maximum(masks[:GHOSTS], _ghosts(masks[-GHOSTS:], self.scenes("ghosts", step)))
         vectors = recording.vectors[rows].to(self.device) if recording.vectors.numel() else None
         features = flatten_maps(self.student(channels_last(masks)))
         actor, wanted = self.policy.actor, recording.projections[rows].to(self.device)
         loss = imitation_loss(actor.projection(with_vectors(features, vectors)), wanted, actor.mean_action)
         _minimize(self.student_optimizer, loss, step / self.student_budget)
         return loss
-
-
-def _ghosts(masks: Tensor, scenes: Scenes) -> Tensor:
-    """Mistakes that a masker might make: faint, flickering pieces of another body, somewhere else and nearly still."""
-    count, frames, side, _ = masks.shape
-    pieces = masks[:, -1:] * F.interpolate(scenes.uniform(-1, 2, count, 1, 8, 8), side, mode="bilinear").clamp(0, 1)
-    pieces = torch.cat([pieces[: count // 2].mT, pieces[count // 2 :]])
-    moved = random_crop(F.pad(pieces, [side // 2] * 4), side, side, scenes.generator)
-    each_frame = random_shift(moved.repeat_interleave(frames, dim=0), 1, scenes.generator).view(masks.shape)
-    strength = scenes.uniform(0, 1, count, 1, 1, 1) * scenes.uniform(0.6, 1, count, frames, 1, 1)
-    return moved.lerp(each_frame, scenes.uniform(0, 1, count, 1, 1, 1)) * strength
 
 
 def _minimize(optimizer: Optimizer, loss: Tensor, progress: float) -> None:
