@@ -5,17 +5,22 @@ PIP_FLAGS ?= --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 
-.PHONY: quickstart test benchmark setup system-packages lock
+.PHONY: quickstart test lint pytest benchmark setup system-packages lock
 
 quickstart: setup
 	$(BIN)/shiftlab run tune_specs/quickstart.yaml --out results/quickstart $(ARGS)
 
 test: setup
 	scripts/system-packages.sh tests
+	$(MAKE) --jobs 2 lint pytest  # side by side, since the tests often wait for Ray
+
+lint:
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+pytest:
 	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 benchmark: setup

@@ -18,7 +18,7 @@ def test_the_generated_files_are_current():
 
 
 def test_links_lead_somewhere():
-    links = [(page, link) for page, text in PAGES.items() for link in re.findall(r"\]\(([^)]+)", text)]
+    links = [(page, link) for page, text in PAGES.items() for link in re.findall(r"\]\((?!https:)([^)]+)", text)]
     assert links
     for page, link in links:
         file, _, anchor = link.partition("#")

@@ -180,7 +180,7 @@ def test_the_confusion_step_shrinks_the_distance_through_both_batches():
 def test_in_the_paper_preset_the_critic_steps_five_times_per_confusion_step():
     settings = settings_of(env="visual-cartpole", algorithm="wappo", preset="paper", observation={"size": 16})
     agent = agent_of(settings, Actions(2), target=feed_of(PICTURES[1]))
-    batch = Minibatch(torch.tensor(PICTURES[0, :4]), torch.zeros(4), *torch.rand(3, 4))
+    batch = Minibatch(torch.tensor(PICTURES[0, :4]), torch.zeros(4), *torch.rand(3, 4), torch.zeros(4), torch.arange(4))
     confused = []
     for _ in range(10):
         agent.update(batch)

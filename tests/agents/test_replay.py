@@ -17,7 +17,7 @@ class Numbered:
 
     def __init__(self, lanes, lengths):
         self.observations, self.lengths, self.episodes = np.zeros((lanes, 9, 1, 1), np.uint8), lengths, 0
-        self.vectors = np.zeros((lanes, 2), np.float32)
+        self.vectors, self.looks = np.zeros((lanes, 2), np.float32), np.zeros(lanes, int)
 
     def length(self, episode):
         return self.lengths[episode % len(self.lengths)]

@@ -10,6 +10,7 @@ from support.training import TINY_SAC, agent_of, feed_of, random_batch, settings
 
 ALGORITHMS = ["sac", "rad", "drq", "svea", "sada"]
 SMALL = {"convolutions": [[16, 3, 2], [6, 3, 1], [4, 3, 1]], "projection": 10, "hidden": 16, "batch_size": 8}
+AS_SVEA = {"sac.pixels": "raw", "sac.updates_per_step": 1}
 LABELS_SWAP = {"probability": 1, "strategy": "swap", "r1": 0.01, "r2": 0.5, "swap_measure": "bins"}
 PHOTOS = torch.randint(256, (5, 3, 20, 20), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
 
@@ -34,6 +35,8 @@ def small(preset="paper", **given):
     ids=str,
 )
 def test_losses_and_gradients_match_the_oracle(algorithm, given):
+    if algorithm == "sada":  # its losses, on the views and the encoder that the oracle knows
+        given = {"sac.strong": "conv", "sac.last_activation": False} | ({} if "preset" in given else AS_SVEA) | given
     settings = small(algorithm=algorithm, **given)
     assert_matches_the_oracle(agent_of(settings, overlay=PHOTOS), [random_batch(settings, step) for step in range(5)])
 

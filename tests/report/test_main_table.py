@@ -122,7 +122,8 @@ def test_a_file_of_episodes_gives_the_same_report_again(results, tmp_path):
     in_process("report", results, "--out", tmp_path / "first")
     in_process("report", tmp_path / "first/episodes.csv", "--out", tmp_path / "again")
     for name in ("summary.csv", "differences.csv"):
-        pd.testing.assert_frame_equal(*(pd.read_csv(tmp_path / each / name) for each in ("first", "again")))
+        both = (pd.read_csv(tmp_path / each / name, index_col=["task", "arm", "domain"]) for each in ("first", "again"))
+        pd.testing.assert_frame_equal(*(each.sort_index() for each in both))
 
 
 @pytest.mark.parametrize("file", sorted((ROOT / "docs/records").glob("*.csv")), ids=lambda file: file.name)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from shiftlab.report import figures, page, spreadsheets, tables
+from shiftlab.report import curves, page, spreadsheets, tables
 from shiftlab.report.comparison import Comparison
 from support.records import Folder
 
@@ -170,11 +170,11 @@ def test_an_extended_trials_curves_start_at_the_beginning(tmp_path):
     trial.save_diagnostics([{"frames": frames, "updates": 0, "q": 1.0} for frames in (4000, 12_000)])
     replace(trial, finished_budgets={8000: 8000}).save()
     comparison = compared(folder)
-    for draw, expected in (
-        (figures.learning_figure, [[4000, 8000], [4000, 8000, 12_000, 16_000]]),
-        (figures.diagnostics_figure, [[4000], [4000, 12_000]]),
+    for figure, expected in (
+        (curves.learning_figure(comparison), [[4000, 8000], [4000, 8000, 12_000, 16_000]]),
+        (curves.diagnostics_figure(comparison, TASKS[0]), [[4000], [4000, 12_000]]),
     ):
-        assert [list(line.get_xdata()) for line in draw(comparison, TASKS[0]).axes[0].lines] == expected
+        assert [list(line.get_xdata()) for line in figure.axes[0].lines] == expected
 
 
 def test_a_damaged_clip_or_feature_sample_costs_only_itself(tmp_path):

@@ -2,12 +2,24 @@
 
 from shiftlab.agents.actions import Actions
 from shiftlab.evaluation.episodes import evaluation_envs, play
+from shiftlab.plugins import is_plugin
 from shiftlab.seeding import evaluation_episode_seeds, numpy_rng
 from shiftlab.settings.schema import Settings
 
+_known: dict[tuple[object, ...], list[float]] = {}
+
 
 def random_returns(settings: Settings, episodes: int) -> list[float]:
-    """It never looks, so one domain serves for all."""
+    """It never looks, so one domain serves for all. In a built-in env, so do the arms and cells of one seed."""
+    if is_plugin(settings.env) or settings.procgen or settings.env.startswith("gym/"):
+        return _play_at_random(settings, episodes)
+    key = (settings.env, settings.seed, settings.observation.action_repeat, episodes)
+    if key not in _known:
+        _known[key] = _play_at_random(settings, episodes)
+    return _known[key]
+
+
+def _play_at_random(settings: Settings, episodes: int) -> list[float]:
     rng, seeds = numpy_rng(settings.seed, "random policy"), evaluation_episode_seeds(settings.seed, episodes)
     with evaluation_envs(settings, episodes) as envs:
         envs.engine.stop_drawing()

@@ -52,9 +52,7 @@ def episodes(comparison: Comparison) -> pd.DataFrame:
     for group in comparison.groups:
         for run in group.runs:
             about = {"trial": run.trial.folder.name, "seed": run.trial.seed, **_about(group)}
-            order = {domain: place for place, domain in enumerate(group.domains)}
-            shown = [each for each in run.scores if comparison.shows(group, each.domain)]
-            for scores in sorted(shown, key=lambda each: (each.frames, order.get(each.domain, len(order)))):
+            for scores in (each for each in run.scores if comparison.shows(group, each.domain)):
                 counters = {"frames": scores.frames, "updates": scores.updates, "stage": scores.stage}
                 role = {"train": "train", group.settings.eval.validation: "validation"}.get(scores.domain, "test")
                 domain = {"domain": scores.domain, "role": role, "data": scores.data}
