@@ -12,11 +12,12 @@ NOTE = (
 
 
 def search_rows(comparison: Comparison) -> list[list[str]]:
+    labels = comparison.presentation.labels
     cells = [cell for sweep in comparison.sweeps for cell in read_search(sweep.folder)]
     cells.sort(key=lambda each: (each.env, each.arm, -each.frames, each.score is None, -(each.score or 0)))
     return [
         [
-            *(each.env, f"{each.arm} {cell_label(each.cell)}", each.domain, f"{each.frames:,}"),
+            *(each.env, f"{labels.get(each.arm, each.arm)} {cell_label(each.cell)}", each.domain, f"{each.frames:,}"),
             "–" if each.score is None else f"{each.score:.4g}",
             str(each.seeds),
             _outcome(each),

@@ -69,5 +69,5 @@ def _half_cells(series: Series) -> list[str]:
     returns = np.array([[run.means[row.domain] for row in rows] for run in runs])
     floors = np.array([run.random_mean for run in runs])
     singles = [half_strength(strengths, *each) for each in zip(returns.tolist(), floors, strict=True)]
-    spread = f"{shown(min(singles))} to {shown(max(singles))}" if len(runs) > 1 else "–"
+    spread = " to ".join(dict.fromkeys(map(shown, (min(singles), max(singles))))) if len(runs) > 1 else "–"
     return [shown(half_strength(strengths, returns.mean(0).tolist(), floors.mean())), spread]
