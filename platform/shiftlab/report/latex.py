@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from shiftlab.report.cells import Table
 
 ROWS_PER_FLOAT, COLUMNS_PER_BAND = 40, 8
+_AT_MOST_A_LINE = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
 _SPECIAL = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -77,7 +78,7 @@ def _tabular(table: Table, rows: range, columns: list[int]) -> list[str]:
         body += [r"\midrule"] * (row == rows[0] or table.cells[row][0] == "Mean")
         body.append(" & ".join(cell(row, column) for column in columns) + r" \\")
     return [
-        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        _AT_MOST_A_LINE + "{%",
         f"\\begin{{tabular}}{{{''.join('r' if column in table.numeric else 'l' for column in columns)}}}",
         r"\toprule",
         " & ".join(escape(table.header[column][:200]) for column in columns) + r" \\",
@@ -90,7 +91,7 @@ def _tabular(table: Table, rows: range, columns: list[int]) -> list[str]:
 def latex_figure(file: str, caption: str) -> str:
     """LaTeX looks for `file` from the main document's folder, and in its \\graphicspath."""
     lines = [r"% \usepackage{graphicx}", r"\begin{figure}[htbp]", r"\centering"]
-    lines.append(rf"\includegraphics[width=\linewidth,height=0.8\textheight,keepaspectratio]{{{file}}}")
+    lines.append(rf"{_AT_MOST_A_LINE}{{\includegraphics{{{file}}}}}")
     return "\n".join([*lines, rf"\caption{{{escape(caption)}}}", r"\end{figure}", ""])
 
 

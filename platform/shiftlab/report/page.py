@@ -60,9 +60,8 @@ def write_report(comparison: Comparison, place: Location) -> None:
     files["tables.tex"] = latex_tables(everything).encode()
     files["standalone.tex"] = latex_document([*main.values(), *everything]).encode()
     files["main-table.tex"] = latex_tables(list(main.values())).encode()
-    files |= {
-        f"main-tables/{folder_name(domain)}.tex": latex_tables([table]).encode() for domain, table in main.items()
-    }
+    for domain, table in main.items():
+        files[f"main-tables/{folder_name(domain.replace(':', '_'))}.tex"] = latex_tables([table]).encode()
     found = {task: inspections.read_inspections(comparison, task) for task in list(comparison.tasks)[:MAX_FIGURE_TASKS]}
     drawn: defaultdict[str, list[Picture]] = defaultdict(list)
 
