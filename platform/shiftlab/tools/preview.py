@@ -70,7 +70,7 @@ def _strips(trials: Sequence[PlannedTrial], moving: bool) -> Iterator[Strip]:
                 pictures = _as_pictures(center_crop(_as_batch(clip), settings.observation.size) / 255, clip)
                 warning = "\nCHANGES NO PIXEL" if blind else ""
                 lines = "\n+".join(shift[-33:] for shift in domain.split("+"))
-                yield f"{settings.env}\n{lines}{warning}", pictures
+                yield f"{settings.env[-30:]}\n{lines}{warning}", pictures
         for label, pictures in _augmented(settings, drawn[view]["train"], seen, view):
             yield f"{trial.arm[:34]}\n{label}", pictures
 
