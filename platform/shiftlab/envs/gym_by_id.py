@@ -45,7 +45,7 @@ class _MujocoLane(Lane):
         return super().picture()
 
     def _open_renderer(self) -> None:
-        require_extra("dm_control", "gym")
+        require_extra("dm_control", "dmc")
         from dm_control.mujoco import Physics, wrapper
 
         from shiftlab.envs.any_model_renderer import AnyModelRenderer

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor, nn
 
-from shiftlab.agents.averaging import Follower
 from shiftlab.agents.base import Pictures
 from shiftlab.agents.loop import exploring
 from shiftlab.agents.method import Stage
@@ -68,7 +67,7 @@ class FineTuning(Stage):
 
     def __init__(self, method: Reptile) -> None:
         self.method, self.policy = method, copy.deepcopy(method.agent.policy)
-        Follower(self.policy, method.agent.averaged_policy).step(1.0)
+        self.policy.load_state_dict(method.agent.averaged_policy.state_dict())
 
     def parts(self) -> dict[str, nn.Module | torch.optim.Optimizer]:
         return {"policy": self.policy}

@@ -6,7 +6,7 @@ from shiftlab.agents.actions import Actions
 from shiftlab.agents.method import Stage
 from shiftlab.agents.replay import Batch
 from shiftlab.agents.sac_method import Masks
-from shiftlab.agents.sac_networks import Actor, SacPolicy
+from shiftlab.agents.sac_networks import SacPolicy
 from shiftlab.methods.drq import DrQ
 from shiftlab.methods.masker.networks import masking_encoder
 from shiftlab.methods.masker.stage import MaskerStage
@@ -45,7 +45,7 @@ class Masker(DrQ):
 
     def build_scored_policy(self, actions: Actions) -> SacPolicy:
         encoder = masking_encoder(self.settings.as_scored().observation_shape, self.options.width)
-        actor = Actor(encoder.width + self.settings.traits.vector_size, actions.size, self.sac)
+        actor = self.build_actor(encoder.width + self.settings.traits.vector_size, actions)
         return SacPolicy(encoder, actor, self.options.size)
 
     def stage_after(self) -> Stage:
