@@ -101,24 +101,28 @@ def flatten_maps(maps: Tensor) -> Tensor:
     return maps.permute(0, 2, 3, 1).flatten(1)  # no copy, as the maps are channels-last
 
 
-class _MotionConv(nn.Conv2d):
-    """Sees the newest frame, and in place of each older one its scaled change to the next.
+class _FirstConv(nn.Conv2d):
+    """Two linear changes to the picture are applied to the kernel instead, which is far smaller.
 
-    A still background then drops out of most channels. The mixing is linear, so it is applied to the kernel.
+    With a `gain`, it sees the newest frame, and in place of each older one its scaled change to the next. A
+    still background then drops out of most channels. With `centered`, it sees 4x − 2 in place of x.
     """
 
     mixing: Tensor
+    bias: Tensor
 
-    def __init__(self, channels: int, filters: int, kernel: int, stride: int, gain: float) -> None:
+    def __init__(self, channels: int, filters: int, kernel: int, stride: int, gain: float, centered: bool) -> None:
         super().__init__(channels, filters, kernel, stride)
-        mixing = torch.eye(channels)
-        mixing[:-3] = gain * (mixing[3:] - mixing[:-3])
-        self.register_buffer("mixing", mixing, persistent=False)
+        mixing, self.centered = torch.eye(channels), centered
+        if gain:
+            mixing[:-3] = gain * (mixing[3:] - mixing[:-3])
+        self.register_buffer("mixing", 4 * mixing if centered else mixing, persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:
         with torch.autocast(images.device.type, enabled=False):
             kernel = (self.weight.permute(0, 2, 3, 1) @ self.mixing).permute(0, 3, 1, 2)
-        return F.conv2d(images, kernel, self.bias, self.stride)
+        bias = torch.sub(self.bias, kernel.sum((1, 2, 3)), alpha=0.5) if self.centered else self.bias
+        return F.conv2d(images, kernel, bias, self.stride)
 
 
 def with_changes(maps: Tensor, frames: int, gain: float) -> Tensor:
@@ -161,8 +165,9 @@ def plain_encoder(
         layers += [activation(inplace=True), CosinePooling(side, min(pooling, side))]
     elif last_activation:
         layers.append(activation(inplace=True))
-    if motion_gain:
-        layers[1] = _MotionConv(input_shape[0], *convolutions[0], motion_gain)
+    if motion_gain or pixels == "centered":
+        layers[1] = _FirstConv(input_shape[0], *convolutions[0], motion_gain, centered=pixels == "centered")
+        pixels = "raw" if pixels == "centered" else pixels
     stem, body = nn.Sequential(*layers[1 : 2 * stem_layers]), nn.Sequential(*layers[2 * stem_layers :])
     return Encoder(stem, body, input_shape, pixels)
 
