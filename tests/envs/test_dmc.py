@@ -64,7 +64,7 @@ def test_every_model_renders_and_changes_colour(name):
     assert frames[0].std() > 5 and not np.array_equal(*frames)
 
 
-@pytest.mark.parametrize("task", ["cartpole-swingup", "walker-walk", "finger-spin"])
+@pytest.mark.parametrize("task", ["cartpole-swingup", "walker-walk", "finger-spin", "cheetah-run", "ball_in_cup-catch"])
 def test_rewards_and_pixels_are_dm_controls(task):
     stock, settings = (
         suite.load(*task.split("-"), task_kwargs={"random": 7}),

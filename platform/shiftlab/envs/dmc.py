@@ -18,12 +18,12 @@ from shiftlab.suites.dmc import EPISODE_FRAMES
 _MATERIALS = "./common/materials.xml"
 
 
-def _load(name: str) -> Any:
+def _load(model: str, task: str) -> Any:
     """With a texture for DMC-GB2's box among the materials that all models include."""
     stock = common.ASSETS[_MATERIALS]
     common.ASSETS[_MATERIALS] = stock.replace(b"</asset>", f"{BOX_ASSETS}</asset>".encode())
     try:
-        return suite.load(*name.removeprefix("dmc/").split("-"), task_kwargs={"random": 0})  # lqr draws its model
+        return suite.load(model, task, task_kwargs={"random": 0})  # lqr draws its model
     finally:
         common.ASSETS[_MATERIALS] = stock
 
@@ -31,10 +31,12 @@ def _load(name: str) -> Any:
 class _SuiteLane(Lane):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        env = _load(settings.env)
+        model, task = settings.env.removeprefix("dmc/").split("-")
+        env = _load(model, task)
         self.task, self.physics, self.action_spec = env.task, env.physics, env.action_spec()
         self.substeps = round(env.control_timestep() / env.physics.timestep())
-        self.renderer = Renderer(env.physics, self.size, settings.observation.render, settings.observation.camera)
+        observation = settings.observation
+        self.renderer = Renderer(env.physics, self.size, observation.render, observation.camera, model)
 
     def begin(self, seed: int) -> None:
         self.task.random.seed(seed)

@@ -15,6 +15,10 @@ from shiftlab.shifts.view import BOX_SIDE, Box, Edit
 
 _TEXTURE, _MATERIAL = mujoco.mjtObj.mjOBJ_TEXTURE, mujoco.mjtObj.mjOBJ_MATERIAL
 
+# Round shapes have 16 rings of faces, each thinner than a pixel, and most of a software frame's time goes into them.
+# By model and camera, these fewer rings keep the picture within 0.1 of 255 of dm_control's. Walker's needs them all.
+_ENOUGH_STACKS = {("cartpole", 0): 6, ("ball_in_cup", 0): 4, ("cheetah", 0): 6, ("finger", 0): 10}
+
 # Each model is loaded with these. Nothing shows them until a shift asks for a box.
 BOX_ASSETS = f"""
     <texture name="video_box" type="2d" builtin="flat" width="{BOX_SIDE}" height="{BOX_SIDE}"/>
@@ -23,11 +27,12 @@ BOX_ASSETS = f"""
 
 
 class Renderer(MujocoRenderer):
-    def __init__(self, physics: Any, size: int, render: Render, camera: int) -> None:
+    def __init__(self, physics: Any, size: int, render: Render, camera: int, model_name: str) -> None:
         super().__init__(physics, physics.data.ptr, size, camera)
         self.fast, quality = render == "fast", self.model.vis.quality
         # dm_control's 2048-texel shadow map takes half of a software frame's time, for detail far below a pixel.
         quality.shadowsize = {"full": 256, "coarse": 128, "fast": 0}[render]
+        quality.numstacks = _ENOUGH_STACKS.get((model_name, camera), quality.numstacks)
         if render != "full":
             quality.numslices, quality.numstacks, quality.numquads = 8, 4, 1
         if render == "coarse":

@@ -113,6 +113,7 @@ class DmControl(Suite):
 
     def method_departures(self) -> list[str]:
         return [
-            "The shadow map has 256 texels, not 2048. Pixels change by under 0.1 of 255 on average.",
+            "The shadow map has 256 texels, not 2048, and some round shapes have fewer faces. Pixels change by under "
+            "0.1 of 255 on average.",
             "Learning curves follow eval.every and eval.curve_episodes, not the benchmark's schedule.",
         ]
