@@ -1,4 +1,7 @@
-"""Each page's commands and Python, in order, as a reader would run them, but with little training."""
+"""Each page's commands and Python, in order, as a reader would run them, but with little training.
+
+Each start of Ray costs half a minute, so they run without it. sweep/test_run.py has plug-ins under Ray.
+"""
 
 import os
 import re
@@ -11,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from support.command import in_process, shiftlab
+from support.command import in_process
 from support.manual import ROOT, blocks_of
 
 SHORT = ["warmup_steps=40", "sac.updates_per_step=0.1", "eval.episodes=1", "eval.curve_episodes=0"]
@@ -19,7 +22,6 @@ ON_A_TOY = [*SHORT, "frames=120", "seeds=0"]
 ON_DM_CONTROL = [*SHORT, "frames=2400", "observation.action_repeat=50"]  # few pictures, which cost the most
 PAGES = ["specs", "domains", "plugins", "guides/new-augmentation", "guides/own-env", "guides/extend-a-sweep"]
 PAGES += ["guides/new-method", "guides/new-suite"]
-THROUGH_RAY = ["guides/new-method"]  # each start of Ray costs half a minute
 TESTED_WITH_STAND_INS = r"shiftlab data [-\w]|Tuner"  # in tests/envs and tests/rllib
 
 
@@ -50,7 +52,7 @@ def test_a_page_can_be_followed(page, quickstart, tmp_path, monkeypatch):
     steps = [each for each in steps if each[0] != "yaml" and not re.search(TESTED_WITH_STAND_INS, each[1])]
     assert steps
     reads_report = any("/report/" in step for _, step in steps)
-    command = shiftlab if page in THROUGH_RAY else partial(in_process, whole_report=reads_report)
+    command = partial(in_process, whole_report=reads_report)
     for kind, step in steps:
         if kind == "sh":
             run_line(step, command)

@@ -12,7 +12,7 @@ from shiftlab.errors import InputError
 from shiftlab.store import location
 from shiftlab.store.location import Location
 from shiftlab.store.lock import live_driver, sole_driver
-from support.command import shiftlab
+from support.command import in_process, shiftlab
 
 SECRET = "a-secret-that-no-record-may-hold"
 
@@ -32,7 +32,7 @@ def test_run_status_eval_and_report_work_on_a_bucket(bucket, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     (tmp_path / "spec.yaml").write_text("{env: visual-cartpole, num_envs: 2, frames: 1000}")
     shiftlab("run", "spec.yaml", "--out", "s3://lab/sweep")
-    assert "1 done" in shiftlab("status", "s3://lab/sweep")
+    assert "1 done" in in_process("status", "s3://lab/sweep")
     shiftlab("eval", "s3://lab/sweep", "--domain", "look:9")
     files = {item.key: item.get()["Body"].read() for item in bucket.objects.all()}
     assert list(pd.read_csv(io.BytesIO(files["sweep/report/summary.csv"])).domain) == ["train", "target", "look:9"]

@@ -32,7 +32,7 @@ sac: {convolutions: [[8, 4, 4]], hidden: 32, batch_size: 16, discount: 0.3, temp
 arms:
   drq: {}
   gains:
-    algorithm: svea
+    algorithm: own_method:ConsistentSVEA
     sac.strong: own_augmentation:channel_gains
     grid: {srm.r1: [0.2, 0.4], srm.r2: [0.3]}
 """
@@ -90,7 +90,7 @@ def test_a_finished_sweep_trains_nothing_and_more_frames_go_on_from_it(spec, out
     assert "2 of them are done already" in in_process("run", spec, "--out", out)
     assert policy_files(out) == before
     more_cores = f"resources.cpus={min(usable_cores(), 2)}"
-    shiftlab("run", spec, "arms=drq", "frames=400", "seeds=[0,1]", more_cores, "--out", out)
+    in_process("run", spec, "arms=drq", "frames=400", "seeds=[0,1]", more_cores, "--out", out)
     new = records(out)
     assert all(scores in new[label] for label in old for scores in old[label])
     assert [new[f"drq seed={seed}"][-1].updates for seed in (0, 1)] == [400, 400]
@@ -151,7 +151,8 @@ def test_adapt_recovers_the_return_and_is_exported_with_the_policy(out):
     np.testing.assert_allclose(actions, policy(observations), atol=1e-3)
 
 
-def test_photos_are_shown_by_their_folders_name_unless_it_is_taken(out, tmp_path):
+def test_photos_are_shown_by_their_folders_name_unless_it_is_taken(out, tmp_path, monkeypatch):
+    monkeypatch.setattr("shiftlab.agents.translator.STEPS", 2)
     shutil.rmtree(next(out.glob("trials/gains*")))
     for room in ("hall", "lab"):
         (tmp_path / room / "photos").mkdir(parents=True)
