@@ -187,6 +187,25 @@ def test_pieg_takes_a_resnets_features_and_in_tests_each_stacks_own_statistics(w
         agent_of(settings, pretrained={"conv1.weight": torch.zeros(1)})
 
 
+def test_the_laptops_pieg_learns_acts_and_is_tested_on_the_same_features(weights):
+    settings = settings_of(algorithm="pieg", frames=8, options={"weights": str(weights)})
+    agent = agent_of(settings, pretrained=safetensors.torch.load_file(weights / "model.safetensors"))
+    stem, images = agent.policy.encoder.stem, torch.rand(4, 9, 32, 32)
+    in_a_batch = stem(images)[:1]
+    stem(1 + 3 * torch.rand(4, 9, 32, 32))  # as an overlay would, this must leave no trace
+    for layer in stem.resnet.modules():
+        layer.eval()
+    torch.testing.assert_close(stem(images[:1]), in_a_batch, atol=1e-3, rtol=1e-3)
+    torch.testing.assert_close(stem.eval()(images[:1]), in_a_batch, atol=1e-3, rtol=1e-3)
+
+
+def test_a_saved_policy_opens_after_its_method_has_gained_an_option():
+    policy = Policy.of(agent_of(settings_of(algorithm="madi", frames=8, options={"kernel": 3})))
+    del policy.settings.options["kernel"]
+    observations = np.random.default_rng(0).integers(256, size=(2, 9, 32, 32), dtype=np.uint8)
+    np.testing.assert_array_equal(Policy.from_bytes(policy.to_bytes())(observations), policy(observations))
+
+
 def test_sadas_rotations_cover_the_circle_and_its_temperature_hears_both_views():
     dot = torch.zeros(400, 1, 33, 33)
     dot[:, :, 16, 28] = 1

@@ -60,7 +60,9 @@ class Method(Declaration, ABC):
 
     def use(self, settings: Settings) -> None:
         self.settings = settings
-        self.options = self.Options(**{item.name: settings.options[item.name] for item in fields(self.Options)})
+        # A saved trial lacks the options that its method has gained since. They take their defaults.
+        names = {item.name for item in fields(self.Options)} & settings.options.keys()
+        self.options = self.Options(**{name: settings.options[name] for name in names})
 
     @abstractmethod
     def build_policy(self, actions: Actions) -> Any:

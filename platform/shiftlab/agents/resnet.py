@@ -1,6 +1,5 @@
 """The first blocks of a frozen ResNet-18 (He et al., 2016), with its weights named as timm and torchvision do."""
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -13,10 +12,10 @@ class Norm(nn.BatchNorm2d):
     def forward(self, maps: Tensor) -> Tensor:
         if not self.frames:
             return super().forward(maps)
-        stacks = maps.unflatten(0, (-1, self.frames))
-        centered = stacks - stacks.mean((1, 3, 4), keepdim=True)
-        scaled = centered * torch.rsqrt(centered.square().mean((1, 3, 4), keepdim=True) + self.eps)
-        return scaled.flatten(0, 1) * self.weight[:, None, None] + self.bias[:, None, None]
+        _, channels, height, width = maps.shape
+        tall = maps.movedim(1, 3).reshape(-1, self.frames * height, width, channels).movedim(3, 1)
+        normalised = F.group_norm(tall, channels, self.weight, self.bias, self.eps)
+        return normalised.movedim(1, 3).reshape(-1, height, width, channels).movedim(3, 1)
 
 
 class Block(nn.Module):

@@ -10,23 +10,26 @@ from shiftlab.agents.encoders import CosinePooling, Encoder, flatten_maps, init_
 from shiftlab.agents.resnet import ResNetStart
 from shiftlab.agents.sac_networks import SacPolicy
 from shiftlab.augment.layout import channels_last
+from shiftlab.errors import InputError
 from shiftlab.methods.drqv2 import DrQV2
 from shiftlab.methods.svea import SVEA
 from shiftlab.settings.fields import setting
+from shiftlab.settings.schema import Settings
 
 
 class FrozenFeatures(nn.Module):
     """Of a stack of three frames: f₂, f₃, f₂ − f₁ and f₃ − f₂, each as flat features."""
 
-    def __init__(self, blocks: int, size: int, pooling: int, motion_gain: float, own_statistics: bool) -> None:
+    def __init__(self, options: "PIEG.Options", size: int, pooling: int, motion_gain: float) -> None:
         super().__init__()
-        self.resnet, self.motion_gain, self.own_statistics = ResNetStart(blocks), motion_gain or 1, own_statistics
-        side = -(-size // (8 if blocks > 2 else 4))
+        self.resnet, self.motion_gain, self.options = ResNetStart(options.blocks), motion_gain or 1, options
+        side = -(-size // (8 if options.blocks > 2 else 4))
         self.pooling = CosinePooling(side, min(pooling, side)) if pooling else nn.Identity()
 
     def forward(self, images: Tensor) -> Tensor:
         frames = images.shape[1] // 3
-        self.resnet.normalise_by_stack(frames if self.own_statistics and not self.training else 0)
+        statistics = self.options.training_statistics if self.training else self.options.test_statistics
+        self.resnet.normalise_by_stack(frames if statistics == "own" else 0)
         maps = self.resnet(channels_last(images.reshape(-1, 3, *images.shape[2:])))
         features = flatten_maps(self.pooling(maps)).unflatten(0, (-1, frames))
         if frames > 1:
@@ -45,7 +48,9 @@ class PIEG(SVEA, DrQV2):
         "paper": DrQV2.presets["paper"] | {"sac.strong": "overlay", "sac.projection": 256},
         "laptop": DrQV2.presets["laptop"]
         | SVEA.presets["laptop"]
-        | {"sac.strong": "overlay", "sac.batch_size": 32, "sac.pooling": 4, "options.blocks": 1, "options.width": 64},
+        | {"sac.strong": "overlay", "sac.batch_size": 32, "sac.pooling": 4, "options.blocks": 1, "options.width": 64}
+        # Overlays move the running statistics, with which the agent acts, by more than its thin limbs do.
+        | {"options.training_statistics": "own"},
     }
 
     @dataclass(frozen=True)
@@ -53,16 +58,21 @@ class PIEG(SVEA, DrQV2):
         weights: str = setting("timm/resnet18.a1_in1k", "A model on the Hugging Face hub, or a folder with its file.")
         blocks: int = setting(4, "Residual blocks of the ResNet that are kept.", ge=0, le=4)
         width: int = setting(1024, "Outputs of the one layer that learns.", ge=2, le=8192)
+        training_statistics: Literal["batch", "own"] = setting("batch", "`own`: BatchNorm uses each stack's own.")
         test_statistics: Literal["own", "running"] = setting("own", "`own`: BatchNorm uses each test stack's own.")
 
     @classmethod
     def pretrained(cls, options: Options) -> str:
         return options.weights
 
+    @classmethod
+    def check(cls, settings: Settings) -> None:
+        if settings.options["training_statistics"] == "own" and settings.options["test_statistics"] == "running":
+            raise InputError("options.test_statistics: `running` needs options.training_statistics=batch.")
+
     def build_encoder(self) -> Encoder:
         sac, options = self.sac, self.options
-        own = options.test_statistics == "own"
-        stem = FrozenFeatures(options.blocks, self.input_shape[1], sac.pooling, sac.motion_gain, own)
+        stem = FrozenFeatures(options, self.input_shape[1], sac.pooling, sac.motion_gain)
         encoder = Encoder(stem, nn.Identity(), self.input_shape, sac.pixels)
         layers = nn.Sequential(nn.Linear(encoder.width, options.width), nn.LayerNorm(options.width))
         init_orthogonal(layers)
