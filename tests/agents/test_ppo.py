@@ -13,8 +13,10 @@ from shiftlab.agents.loop import exploring
 from shiftlab.agents.ppo import Minibatch, RewardScale
 from shiftlab.agents.ppo_method import PolicyStep
 from shiftlab.agents.rollouts import Collector
+from shiftlab.agents.silhouettes import SourcePool
 from shiftlab.augment import spectrum_mask
-from shiftlab.envs.pixel_envs import PixelEnvs
+from shiftlab.envs import cartpole
+from shiftlab.envs.pixel_envs import PixelEnvs, resize_frames
 from shiftlab.evaluation.episodes import play_domains
 from shiftlab.methods import rdr, wappo
 from support.training import agent_of, feed_of, settings_of, train
@@ -189,9 +191,23 @@ def test_in_the_paper_preset_the_critic_steps_five_times_per_confusion_step():
     assert {state["step"].item() for state in agent.optimizers["critic"].state.values()} == {10}
 
 
-def test_wappo_balances_the_pole_in_a_look_that_it_never_acted_in():
-    looks = {"source": 41, "target": 42}
-    policy, _ = train(settings_of(env="visual-cartpole", algorithm="wappo", looks=looks, frames="400k"))
+@pytest.mark.parametrize(("source", "target"), [(102, 103), (128, 129)])  # opposite contrast; strong against faint
+def test_silhouettes_pair_pictures_of_one_state_whatever_their_colours(source, target):
+    rng = np.random.default_rng(0)
+    states = rng.uniform(-1, 1, (1100, 4)) * [1.5, 0, 0.2, 0]
+
+    def pictures(states, look):
+        frames = cartpole.draw(states, cartpole.look_colors(look)[None].repeat(len(states), 0))
+        return to_float(torch.tensor(resize_frames(frames, 32)).movedim(3, 1))
+
+    pool = SourcePool(pictures(states[100:], source))
+    partners, true_partners = pool.partners(pictures(states[:100], target)), pictures(states[:100], source)
+    assert (partners - true_partners).abs().mean() < 0.2 * (partners.flip(3) - true_partners).abs().mean()
+
+
+def test_wappo_balances_the_pole_in_a_look_of_the_opposite_contrast_that_it_never_acted_in():
+    looks = {"source": 102, "target": 103}
+    policy, _ = train(settings_of(env="visual-cartpole", algorithm="wappo", looks=looks, frames="250k"))
     assert np.mean(dict(play_domains(policy, ["target"], 30))["target"].returns) > 160  # twice a random policy's
 
 

@@ -185,8 +185,12 @@ class Agent(ABC):
 
     def draw_pictures(self, feed: str, count: int) -> Tensor:
         """The next float batch from the `target` or `source` buffer."""
-        observations = getattr(self.pictures, feed)(count, self._draws[feed])
         self._draws[feed] += 1
+        return self.pictures_at(feed, count, self._draws[feed] - 1)
+
+    def pictures_at(self, feed: str, count: int, draw: int) -> Tensor:
+        """The batch of that number, whichever came before."""
+        observations = getattr(self.pictures, feed)(count, draw)
         on_device = to_device(torch.tensor(observations), self.device)
         return self.policy.encoder.floats(center_crop(on_device, self.settings.observation.size))
 

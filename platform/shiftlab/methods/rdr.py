@@ -31,15 +31,20 @@ class RDR(PpoMethod):
         """The λ term is on in every n-th minibatch."""
         return (self.agent.updates + 1) % self.alignment.every == 0
 
-    def features_of_both_looks(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """Of a source batch and a target batch. They carry gradients only where the λ term is on."""
+    def pictures_of_both_looks(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """A source batch and a target batch. `images` are the minibatch's."""
         alignment, agent = self.alignment, self.agent
         count = alignment.batch_size or len(images)
-        source_images = agent.draw_pictures("source", count) if alignment.source_batch == "random" else images[:count]
+        source = agent.draw_pictures("source", count) if alignment.source_batch == "random" else images[:count]
+        return source, agent.draw_pictures("target", len(source))
+
+    def features_of_both_looks(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """Of a source batch and a target batch. They carry gradients only where the λ term is on."""
+        encoder, (source_images, target_images) = self.agent.policy.encoder, self.pictures_of_both_looks(images)
         with torch.set_grad_enabled(self.aligns_now):
-            target = agent.policy.encoder.early_features(agent.draw_pictures("target", len(source_images)))
-        with torch.set_grad_enabled(self.aligns_now and not alignment.detach_source):
-            source = agent.policy.encoder.early_features(source_images)
+            target = encoder.early_features(target_images)
+        with torch.set_grad_enabled(self.aligns_now and not self.alignment.detach_source):
+            source = encoder.early_features(source_images)
         return source, target
 
     def extra_losses(self, step: PolicyStep) -> dict[str, Loss]:

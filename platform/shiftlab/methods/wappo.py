@@ -1,6 +1,7 @@
 """PPO that shrinks the Wasserstein distance W between the features of source and target pictures."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import torch
 from torch import Tensor, nn
@@ -9,8 +10,10 @@ from shiftlab.agents.actions import Actions
 from shiftlab.agents.method import AnyOptimizer
 from shiftlab.agents.ppo_method import PolicyStep
 from shiftlab.agents.ppo_networks import PpoPolicy
+from shiftlab.agents.silhouettes import SourcePool
 from shiftlab.agents.terms import Loss
 from shiftlab.methods.rdr import RDR
+from shiftlab.settings.footprint import batch_size, pool_pictures
 from shiftlab.settings.schema import Alignment
 
 SINKHORN_BLUR, SINKHORN_STEPS = 0.02, 30
@@ -68,7 +71,23 @@ class WAPPO(RDR):
             return {}
         return {"critic": torch.optim.RMSprop(self.networks.parameters(), self.alignment.critic_rate, foreach=True)}
 
+    @cached_property
+    def source_pool(self) -> SourcePool:
+        """The source buffer's first draws, which a resumed trial gets again."""
+        count = self.alignment.batch_size or batch_size(self.settings)
+        draws = range(-(-pool_pictures(self.settings) // count))
+        return SourcePool(torch.cat([self.agent.pictures_at("source", count, draw) for draw in draws]))
+
+    def pictures_of_both_looks(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        if self.alignment.estimator != "silhouettes":
+            return super().pictures_of_both_looks(images)
+        pool = self.source_pool if self.alignment.source_batch == "random" else SourcePool(images)
+        target = self.agent.draw_pictures("target", self.alignment.batch_size or len(images))
+        return pool.partners(target), target
+
     def distance(self, source: Tensor, target: Tensor) -> Tensor:
+        if self.alignment.estimator == "silhouettes":  # the batches come in pairs
+            return (target - source).abs().mean()
         return critic_distance(self.networks, source, target) if self.has_critic else matched_distance(source, target)
 
     def step_critic(self, source: Tensor, target: Tensor) -> None:

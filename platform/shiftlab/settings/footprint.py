@@ -46,12 +46,19 @@ def batch_size(settings: Settings) -> int:
     return settings.sac.batch_size
 
 
+def pool_pictures(settings: Settings) -> int:
+    """The source pictures among which WAPPO seeks each target picture's partner."""
+    paired = settings.alignment and settings.alignment.estimator == "silhouettes"
+    return min(settings.target.size, 4096) if paired else 0
+
+
 def memory_bytes(settings: Settings) -> int:
     """A rough upper figure for one trial."""
     observation = settings.observation_shape[0] * settings.render_size**2
     stored = settings.num_envs * settings.ppo.rollout_steps * observation if settings.ppo else replay_bytes(settings)
     target = settings.target.size * observation if settings.sees_target else 0
     stored += settings.stage_steps * 5 * settings.as_scored().render_size ** 2  # frames and masks
+    stored += pool_pictures(settings) * 3 * 4 * observation  # floats, and two copies while their silhouettes are found
     processes = 1 + settings.resources.runners
     return processes * PROCESS_BYTES + stored + target + 2 * 4 * batch_size(settings) * _activation_floats(settings)
 

@@ -137,7 +137,9 @@ class Alignment:
     batch_size: int | None = setting(None, "Pictures per side; by default a PPO minibatch.", ge=2, le=16384)
     source_batch: Literal["rollout", "random"] = setting("rollout", "`random`: from a random policy's buffer.")
     detach_source: bool = setting(False, "If true, only the target batch moves the features.")
-    estimator: Literal["critic", "matched"] = setting("critic", "`matched`: W by optimal transport, with no critic.")
+    estimator: Literal["critic", "matched", "silhouettes"] = setting(
+        "critic", "The others need no critic. They pair pictures by their features, or by what moves in them."
+    )
     critic_layers: int = setting(8, "Hidden layers of WAPPO's critic.", ge=1, le=64)
     critic_hidden: int = setting(512, "Their width.", ge=2, le=8192)
     critic_clip: float = setting(0.01, "Bound on every parameter of the critic.", gt=0)

@@ -15,6 +15,7 @@ _LAPTOP = {
     "ppo.learning_rate": 2e-3,
     "ppo.rollout_steps": 32,
     "ppo.minibatches": 4,
+    "alignment.estimator": "silhouettes",  # its camera stands still
 }
 
 
