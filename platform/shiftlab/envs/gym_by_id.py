@@ -17,11 +17,10 @@ from shiftlab.shifts import Scene
 from shiftlab.suites.gym import Gym
 
 
-class _MujocoLane(Lane):
+class _GymLane(Lane):
     def __init__(self, settings: Settings, env: Any) -> None:
         super().__init__(settings)
         self.env, self.origin, self.settings = env, f"env: {settings.env!r}", settings
-        self.model = None
 
     def begin(self, seed: int) -> None:
         (self.observation, _), self.frames = self.env.reset(seed=seed), 0
@@ -38,6 +37,13 @@ class _MujocoLane(Lane):
 
     def readings(self) -> Mapping[str, Any]:
         return self.observation if isinstance(self.observation, Mapping) else {"observation": self.observation}
+
+    def close(self) -> None:
+        self.env.close()
+
+
+class _MujocoLane(_GymLane):
+    model: Any = None
 
     def picture(self) -> np.ndarray:
         if self.env.unwrapped.model is not self.model:  # some envs build a new one in `reset`
@@ -60,8 +66,8 @@ class _MujocoLane(Lane):
 
     def close(self) -> None:
         if self.model is not None:
-            super().close()
-        self.env.close()
+            self.renderer.physics.free()
+        super().close()
 
 
 def _free_camera(env: Any) -> Any:
@@ -76,7 +82,7 @@ def _free_camera(env: Any) -> Any:
     return camera
 
 
-class _SelfDrawnLane(_MujocoLane):
+class _SelfDrawnLane(_GymLane):
     def picture(self) -> np.ndarray:
         if next(self.scenes) != Scene():
             raise InputError(f"{self.origin} is not built on MuJoCo. It has only noise, blur, pixelate and contrast.")

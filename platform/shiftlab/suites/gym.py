@@ -4,7 +4,6 @@ from functools import cache
 from typing import Any
 
 from shiftlab.errors import InputError
-from shiftlab.suites.dmc import laptop_defaults
 from shiftlab.suites.manipulation import DrawnByMujoco
 
 
@@ -27,8 +26,8 @@ class Gym(DrawnByMujoco):
         return _has_discrete_actions(task)
 
     def defaults(self, task: str, preset: str, family: str, given: dict[str, Any]) -> dict[str, Any]:
-        values = {"observation.action_repeat": 2, "observation.frame_stack": 3, "observation.render": "coarse"}
-        return values if preset == "paper" else values | laptop_defaults(family, given) | {"frames": 160_000}
+        values = super().defaults(task, preset, family, given)
+        return values if preset == "paper" else values | {"frames": 160_000}
 
 
 @cache

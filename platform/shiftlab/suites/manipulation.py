@@ -37,6 +37,10 @@ class DrawnByMujoco(Suite):
     scoring_lanes, gathering_lanes = 5, 2
     renders_with_opengl = True
 
+    def defaults(self, task: str, preset: str, family: str, given: dict[str, Any]) -> dict[str, Any]:
+        values = {"observation.action_repeat": 2, "observation.frame_stack": 3, "observation.render": "coarse"}
+        return values if preset == "paper" else values | laptop_defaults(family, given)
+
     def trains_in_a_look(self, given: dict[str, Any]) -> bool:
         return False
 
@@ -56,10 +60,8 @@ class Manipulation(DrawnByMujoco):
     requires = ("dm_control", "dmc")
 
     def defaults(self, task: str, preset: str, family: str, given: dict[str, Any]) -> dict[str, Any]:
-        values = {"observation.action_repeat": 2, "observation.frame_stack": 3, "observation.render": "coarse"}
-        if preset == "paper":
-            return values
-        return values | laptop_defaults(family, given) | _LAPTOP | (_LAPTOP_SAC if family == "sac" else {})
+        values = super().defaults(task, preset, family, given)
+        return values if preset == "paper" else values | _LAPTOP | (_LAPTOP_SAC if family == "sac" else {})
 
     def return_range(self, task: str, settings: Settings) -> tuple[float, float]:
         return (0, EPISODE_FRAMES)
