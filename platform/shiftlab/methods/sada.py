@@ -13,7 +13,8 @@ class SADA(SVEA):
     departures = ("SADA's six views share each batch out evenly, where its own code draws one for each picture.",)
     presets = {
         "paper": PUBLISHED_SETUP | {"frames": 1_000_000, "sac.learning_rate": 5e-4, "sac.strong": "all"},
-        "laptop": SVEA.presets["laptop"] | {"sac.strong": "all"},
+        # One picture for each view. With more, the small encoder gives up the fine detail that balancing needs.
+        "laptop": SVEA.presets["laptop"] | {"sac.strong": "all", "sac.strong_share": 0.1},
     }
 
     def actor_inputs(self, step: CriticStep) -> tuple[Tensor, Tensor]:
