@@ -1,5 +1,6 @@
 """The first blocks of a frozen ResNet-18 (He et al., 2016), with its weights named as timm and torchvision do."""
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -12,10 +13,12 @@ class Norm(nn.BatchNorm2d):
     def forward(self, maps: Tensor) -> Tensor:
         if not self.frames:
             return super().forward(maps)
+        # By hand, since torch's group_norm is ten times slower on maps with their channels last.
         _, channels, height, width = maps.shape
-        tall = maps.movedim(1, 3).reshape(-1, self.frames * height, width, channels).movedim(3, 1)
-        normalised = F.group_norm(tall, channels, self.weight, self.bias, self.eps)
-        return normalised.movedim(1, 3).reshape(-1, height, width, channels).movedim(3, 1)
+        stacks = maps.movedim(1, 3).reshape(-1, self.frames * height * width, channels)
+        centered = stacks - stacks.mean(1, keepdim=True)
+        scale = self.weight * torch.rsqrt(centered.square().mean(1, keepdim=True) + self.eps)
+        return torch.addcmul(self.bias, centered, scale).reshape(-1, height, width, channels).movedim(3, 1)
 
 
 class Block(nn.Module):
