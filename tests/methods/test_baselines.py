@@ -21,6 +21,7 @@ from shiftlab.evaluation.episodes import play_domains
 from shiftlab.evaluation.export import export_onnx
 from shiftlab.evaluation.policy import Policy
 from shiftlab.evaluation.unlabelled import describe_training_data
+from shiftlab.methods.pieg import Standardised
 from shiftlab.methods.sgqn import salient_pixels
 from shiftlab.settings.declaration import METHODS, find_method
 from shiftlab.settings.departures import departures
@@ -197,6 +198,15 @@ def test_the_laptops_pieg_learns_acts_and_is_tested_on_the_same_features(weights
         layer.eval()
     torch.testing.assert_close(stem(images[:1]), in_a_batch, atol=1e-3, rtol=1e-3)
     torch.testing.assert_close(stem.eval()(images[:1]), in_a_batch, atol=1e-3, rtol=1e-3)
+
+
+def test_piegs_features_are_standardised_by_all_batches_so_far_and_acting_leaves_that_alone():
+    layer, batches = Standardised(3), torch.randn(40, 64, 3) * torch.tensor([0.1, 1, 10]) + 5
+    for batch in batches:
+        layer(batch)
+    layer.eval()(torch.zeros(8, 3))
+    seen = batches.flatten(0, 1)
+    torch.testing.assert_close(layer(seen), (seen - seen.mean(0)) / seen.std(0), atol=0.01, rtol=0.02)
 
 
 def test_a_saved_policy_opens_after_its_method_has_gained_an_option():

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from shiftlab.agents.encoders import CosinePooling, Encoder, flatten_maps, init_orthogonal
@@ -37,6 +38,18 @@ class FrozenFeatures(nn.Module):
         return features.flatten(1)[..., None, None]
 
 
+class Standardised(nn.BatchNorm1d):
+    """Each feature by its mean and deviation over all batches so far. Raw ones show mostly the background."""
+
+    def __init__(self, features: int) -> None:
+        super().__init__(features, eps=1e-4, momentum=None, affine=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        if self.training and len(features) > 1:
+            super().forward(features.float())  # only to gather the statistics
+        return F.batch_norm(features.float(), self.running_mean, self.running_var, eps=self.eps)
+
+
 class PIEG(SVEA, DrQV2):
     source = "Yuan et al. (2022), https://arxiv.org/abs/2212.08860"
     departures = (*DrQV2.departures, "PIE-G's ResNet-18 has timm's weights by default, not torchvision's.")
@@ -48,7 +61,8 @@ class PIEG(SVEA, DrQV2):
         "paper": DrQV2.presets["paper"] | {"sac.strong": "overlay", "sac.projection": 256},
         "laptop": DrQV2.presets["laptop"]
         | SVEA.presets["laptop"]
-        | {"sac.strong": "overlay", "sac.batch_size": 32, "sac.pooling": 4, "options.blocks": 1, "options.width": 64}
+        | {"sac.strong": "overlay", "sac.strong_share": 0.1, "sac.pooling": 4, "sac.projection": 64}
+        | {"options.blocks": 0, "options.width": 64, "options.standardise": True}
         # Overlays move the running statistics, with which the agent acts, by more than its thin limbs do.
         | {"options.training_statistics": "own"},
     }
@@ -58,6 +72,7 @@ class PIEG(SVEA, DrQV2):
         weights: str = setting("timm/resnet18.a1_in1k", "A model on the Hugging Face hub, or a folder with its file.")
         blocks: int = setting(4, "Residual blocks of the ResNet that are kept.", ge=0, le=4)
         width: int = setting(1024, "Outputs of the one layer that learns.", ge=2, le=8192)
+        standardise: bool = setting(False, "Standardise the frozen features before they go in.")
         training_statistics: Literal["batch", "own"] = setting("batch", "`own`: BatchNorm uses each stack's own.")
         test_statistics: Literal["own", "running"] = setting("own", "`own`: BatchNorm uses each test stack's own.")
 
@@ -76,6 +91,8 @@ class PIEG(SVEA, DrQV2):
         encoder = Encoder(stem, nn.Identity(), self.input_shape, sac.pixels)
         layers = nn.Sequential(nn.Linear(encoder.width, options.width), nn.LayerNorm(options.width))
         init_orthogonal(layers)
+        if options.standardise:
+            layers.insert(0, Standardised(encoder.width))
         encoder.body = nn.Sequential(nn.Flatten(), layers, nn.Unflatten(1, (-1, 1, 1)))
         encoder.measure()
         return encoder
