@@ -51,6 +51,13 @@ def test_tasks_go_down_and_methods_across_with_a_mean_and_the_leaders_in_bold(re
     assert "standard deviation" in with_deviations.notes[0] and "95%" in table.notes[0]
 
 
+def test_with_one_seed_nothing_is_bold(tmp_path):
+    folder = Folder(tmp_path)
+    for arm, returns in {"base": [30], "best": [400]}.items():
+        folder.add(arm, {"train": [900], "color_hard": returns})
+    assert not main_tables(compare([folder.sweep.folder]))["color_hard"].bold
+
+
 def test_choosing_and_renaming_change_no_test_and_no_colour(results):
     whole = compare([results])
     part = compare([results], arms=("best", "base"), domains=("Color_Hard",), labels={"best": "Ours"})

@@ -24,7 +24,7 @@ SPREADS = {
 FROM_ELSEWHERE = "Numbered columns come from elsewhere, with their own agents, budgets and data, and enter no test."
 BOLD = (
     "Bold marks a row's best, and those not supported as worse: p ≥ 0.05 in a t test against the best, after Holm's "
-    "correction over all arms of the results. With one seed, nothing can be supported as worse."
+    "correction over all arms of the results. With one seed nothing can be tested, and nothing is bold."
 )
 
 
@@ -62,6 +62,8 @@ def leaders(shown: Sequence[str], scores: dict[str, BySeed], failed: dict[str, f
     others = [name for name in scores if name != best and scores[name]]
     tests = [compare_seeds(scores[best], scores[name]) for name in others]
     adjusted = holm(np.array([test.p_value for test in tests]))
+    if np.isnan(adjusted).all():
+        return set()
     worse = {name for name, test, p in zip(others, tests, adjusted, strict=True) if p < 0.05 and test.estimate.mean > 0}
     return set(scored) - (set() if failed[best] else worse)
 
