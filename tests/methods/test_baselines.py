@@ -228,7 +228,7 @@ def test_sadas_rotations_cover_the_circle_and_its_temperature_hears_both_views()
     sample = agent.policy.actor.sample
     agent.policy.actor.sample = lambda *arguments: log_probs.append(result := sample(*arguments)) or result
     agent.update(random_batch(agent.settings))
-    assert len(log_probs[-1][1]) == 20
+    assert len(log_probs[-1][1]) == 16 + 2  # a tenth of the batch has a strong view too
     assert agent.diagnostics()["entropy"] == pytest.approx(-log_probs[-1][1].mean().item())
 
 

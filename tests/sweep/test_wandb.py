@@ -58,7 +58,7 @@ def test_the_report_holds_the_local_numbers_and_is_updated_in_place(service, tmp
     _, main, table, *_ = (
         each["content"] for each in json.loads(view["spec"])["blocks"] if each["type"] == "markdown-block"
     )
-    assert "| **275 ± 318** | **500** |" in main and "training/training_return" in view["spec"]
+    assert "| 275 ± 318 | 500 |" in main and "training/training_return" in view["spec"]
     assert r"| a\|\*b\* r1=0.1 | color\_hard | 750 ± 635 | 275 ± 318 | 475 ± 318 |" in table and "later" in table
     assert sorted(run["summary"]["final/gap/color_hard"] for run in service.runs.values()) == [100, 450, 500]
     assert all(name in view["spec"] and len(run["history"]) == 1 for name, run in service.runs.items())
