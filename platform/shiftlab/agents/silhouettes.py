@@ -8,7 +8,7 @@ from shiftlab.agents.encoders import with_changes
 
 SIDE = 16
 MOTION_GAIN = 2
-FAINTEST = 0.01  # a pixel that never changes by more than this stays out of the silhouette
+FAINTEST = 0.01  # changes that never exceed this are damped, and not scaled up to 1
 
 
 def silhouettes(images: Tensor) -> Tensor:
