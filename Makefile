@@ -1,9 +1,9 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 EXTRAS ?= all,dev
-# Python compiles what it imports. Compiling everything would double the installation's time.
-PIP_FLAGS ?= --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
+# torch brings gigabytes of CUDA libraries, which uv unpacks far faster than pip does.
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints requirements.lock
 
 .PHONY: quickstart test lint pytest benchmark setup system-packages lock
 
@@ -24,7 +24,7 @@ pytest:
 	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 benchmark: setup
-	$(BIN)/pip install --quiet --disable-pip-version-check -c requirements.lock -e '.[peers]'
+	$(INSTALL) -e '.[peers]'
 	$(BIN)/python -m benchmarks $(ARGS)
 
 setup: .venv/installed
@@ -32,12 +32,13 @@ setup: .venv/installed
 system-packages:
 	PYTHON=$(PYTHON) scripts/system-packages.sh
 
-.venv/installed: requirements.lock setup.cfg | system-packages
+.venv/installed: .python-version requirements.lock setup.cfg | system-packages
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check $(PIP_FLAGS) -c requirements.lock -e '.[$(EXTRAS)]'
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps -c requirements.lock dm_control  # see setup.cfg
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock uv
+	$(INSTALL) -e '.[$(EXTRAS)]'
+	$(INSTALL) --no-deps dm_control  # see setup.cfg
 	touch $@
 
 # After changing setup.cfg: pins what .venv now holds.
 lock:
-	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu//' > requirements.lock
+	$(BIN)/uv pip freeze --python $(BIN)/python --exclude-editable | sed 's/+cpu//' > requirements.lock

@@ -1,4 +1,4 @@
-# Machines that you reach by SSH, each with Python 3.11 or later, make and rsync, and g++ if you use
+# Machines that you reach by SSH, each with Python 3.14, make and rsync, and g++ if you use
 # resources.compile. Fill in the addresses and the login, and run from the checkout's root:
 #   ray submit --start clusters/own-machines.yaml platform/submit.py -- quickstart --out s3://BUCKET/PREFIX
 cluster_name: shiftlab

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from importlib import resources
 from pathlib import Path
 
-import numpy as np
 import requests
 
 from shiftlab.errors import InputError, nearest
 from shiftlab.media import davis
+from shiftlab.media.color_tables import read_color_table
 from shiftlab.media.files import content_hash, refuse_damaged
 from shiftlab.media.official import DATA_SETS, INTERRUPTED, DataSet
 from shiftlab.store.location import Location
@@ -130,16 +130,6 @@ def _install(data: DataSet, name: str, file: Path) -> None:
     elif name == davis.ARCHIVE:
         davis.install_clips(file, data.folder)
     elif name.endswith(".pt"):
-        (folder / f"{data.name}.json").write(json.dumps(_color_table(file)).encode())
+        (folder / f"{data.name}.json").write(json.dumps(read_color_table(file)).encode())
     else:
         (folder / Path(name).name).write(file.read_bytes())
-
-
-def _color_table(file: Path) -> list[dict[str, list[float]]]:
-    """The tables are pickles. They are read with NumPy's arrays as the only classes allowed, and kept as JSON."""
-    import torch
-
-    rebuild = (np.empty(0).__reduce__()[0], "numpy.core.multiarray._reconstruct")
-    with torch.serialization.safe_globals([rebuild, np.ndarray, np.dtype, np.dtypes.Float64DType]):  # type: ignore[list-item]
-        rows = torch.load(file, weights_only=True)
-    return [{key: values.tolist() for key, values in row.items()} for row in rows]
