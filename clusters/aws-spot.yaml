@@ -36,8 +36,9 @@ file_mounts: {~/shiftlab: .}
 rsync_exclude: [.git, .venv, /results]
 rsync_filter: [.gitignore]
 setup_commands:
-  - sudo apt-get update -qq && sudo apt-get install -qq -y g++ make python3-dev python3-venv
-  - make -C ~/shiftlab setup
+  - sudo apt-get update -qq && sudo apt-get install -qq -y g++ make pipx
+  - pipx run uv python install 3.14 # Ubuntu 24.04 has an older one
+  - make -C ~/shiftlab setup PYTHON=$HOME/.local/bin/python3.14
   - grep -q shiftlab/.venv ~/.bashrc || echo 'export PATH=~/shiftlab/.venv/bin:$PATH' >> ~/.bashrc
 head_setup_commands:
   - pip install boto3

@@ -28,7 +28,7 @@ def install_command(extra: str) -> str:
     pip, listed = [sys.executable, "-m", "pip", "install"], map(Requirement, metadata.requires("shiftlab") or [])
     wanted = [f"{one.name}{one.specifier}" for one in listed if one.marker and one.marker.evaluate({"extra": extra})]
     commands = [[*pip, *wanted]]
-    if extra == "dmc" and sys.version_info >= (3, 13):  # setup.cfg says why
+    if extra == "dmc":  # setup.cfg says why
         commands.append([*pip, "--no-deps", "dm_control>=1.0.54"])
     return " && ".join(map(shlex.join, commands))
 
