@@ -47,6 +47,13 @@ def test_a_video_is_read_from_any_frame(tmp_path, name):
         np.testing.assert_allclose(levels(read_clip(clip, 4, start, 3)), 6 * np.arange(40)[start : start + 3], atol=2.5)
 
 
+def test_a_title_that_is_not_utf_8_does_not_hide_the_frames(tmp_path):
+    file = write_clip(tmp_path / "clip.mp4", flat_frames([10, 200]))
+    assert b"VideoHandler" in file.read_bytes()
+    file.write_bytes(file.read_bytes().replace(b"VideoHandler", "VidéoHandler".encode("latin-1")))
+    assert clip_length(list_clips(file)[0]) == 2
+
+
 def test_a_late_start_decodes_only_from_the_keyframe_before_it(tmp_path, monkeypatch):
     clip, decode, decoded = write_clip(tmp_path / "a.mp4", flat_frames(range(200))), videos._decode_packets, []
 

@@ -33,7 +33,7 @@ def _open(file: Path) -> Iterator["InputContainer"]:
     import av
 
     try:
-        with av.open(str(file), options={"protocol_whitelist": "file"}, metadata_errors="replace") as container:
+        with av.open(str(file), options={"protocol_whitelist": "file"}) as container:
             if not container.streams.video:
                 raise ValueError("it holds no picture")
             yield container
