@@ -49,7 +49,7 @@ class Encoder(nn.Module):
 
     def floats(self, observations: Tensor) -> Tensor:
         """`to_float`, in the layout and precision that the layers want."""
-        return channels_last(to_float(observations, self.dtype))
+        return to_float(channels_last(observations), self.dtype)
 
     def stem_maps(self, images: Tensor) -> Tensor:
         images = channels_last(self.front(images))

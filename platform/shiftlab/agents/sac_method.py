@@ -121,8 +121,10 @@ class SacMethod(Method):
         encoder, (mask, next_mask) = self.agent.policy.encoder, masks
         now, later = self.weak_view(batch.observations, generator), self.weak_view(batch.next_observations, generator)
         masked = batch._replace(
-            observations=mask(to_float(now, encoder.dtype)) if mask else encoder.floats(now),
-            next_observations=next_mask(to_float(later, encoder.dtype)) if next_mask else encoder.floats(later),
+            observations=mask(to_float(now, encoder.dtype), overwrite=True) if mask else encoder.floats(now),
+            next_observations=next_mask(to_float(later, encoder.dtype), overwrite=True)
+            if next_mask
+            else encoder.floats(later),
         )
         return Views(masked if mask is None or mask.label_source is None else masked.labelled_by(mask.label_source))
 

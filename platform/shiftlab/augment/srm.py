@@ -1,5 +1,6 @@
 """Spectrum Random Masking (Huang et al., NeurIPS 2022)."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -24,7 +25,11 @@ def spectrum_mask(images: Tensor, r1: float, r2: float, fill: Tensor | None = No
     if images.ndim != 4 or not images.is_floating_point():
         raise ValueError(f"Images must be float (N, C, H, W), but are {images.dtype} {tuple(images.shape)}.")
     exact = images.to(torch.promote_types(images.dtype, torch.float32))
-    return _replace_ring(exact, fill, ring_bins(images.shape[2], images.shape[3], r1, r2, shape)).to(images.dtype)
+    ring = ring_bins(images.shape[2], images.shape[3], r1, r2, shape)
+    if not ring.any() or not images.numel():
+        return images.clone()
+    band = _Band.of(ring, exact)
+    return band.take_out(exact, band.spectra(exact if fill is None else exact - fill.to(exact.dtype))).to(images.dtype)
 
 
 @lru_cache(maxsize=16)
@@ -33,27 +38,38 @@ def _hartley_basis(size: int) -> np.ndarray:
     return (np.cos(angles) + np.sin(angles)) / np.sqrt(size)
 
 
-def _replace_ring(images: Tensor, fill: Tensor | None, ring: np.ndarray) -> Tensor:
-    """Transforms only the rows and columns of frequencies that the ring touches."""
-    if not ring.any() or not images.numel():
-        return images.clone()
-    (height, width), rows, columns = ring.shape, ring.any(axis=1), ring.any(axis=0)
-    arrays = (_hartley_basis(height)[rows], _hartley_basis(width)[columns], ring[rows][:, columns].T.copy())
-    vertical, horizontal, bins = (to_device(array, images.device) for array in arrays)
-    return _replace_bins(images, fill, vertical, horizontal, bins)
-
-
-def _replace_bins(images: Tensor, fill: Tensor | None, vertical: Tensor, horizontal: Tensor, bins: Tensor) -> Tensor:
+class _Band(NamedTuple):
     """A ring is even along each axis, so it masks the real Hartley transform just as it masks the Fourier one.
 
     As four matrix products, that is several times faster than complex FFTs at the sizes that agents see.
     """
-    height, width = images.shape[-2:]
-    vertical, horizontal, bins = (matrix.to(images.dtype) for matrix in (vertical, horizontal, bins))
-    lines = (images if fill is None else images - fill.to(images.dtype)).reshape(-1, width)
-    spectrum = (horizontal @ lines.T).view(len(horizontal), -1, height) @ vertical.T
-    in_ring = (spectrum.mul_(bins[:, None]) @ vertical).flatten(1)
-    return torch.addmm(images.reshape(-1, width), in_ring.T, horizontal, alpha=-1).view(images.shape)
+
+    vertical: Tensor
+    horizontal: Tensor
+    bins: Tensor  # by horizontal frequency, and then by vertical
+
+    @classmethod
+    def of(cls, ring: np.ndarray, like: Tensor) -> "_Band":
+        """It has only the rows and columns of frequencies that the ring touches."""
+        (height, width), rows, columns = ring.shape, ring.any(axis=1), ring.any(axis=0)
+        arrays = (_hartley_basis(height)[rows], _hartley_basis(width)[columns], ring[rows][:, columns].T.copy())
+        return cls(*(to_device(array, like.device).to(like.dtype) for array in arrays))
+
+    def spectra(self, images: Tensor) -> Tensor:
+        """From (N, C, H, W) to (horizontal frequencies, N, C, vertical frequencies)."""
+        across = self.horizontal @ images.reshape(-1, images.shape[-1]).T
+        return across.view(-1, *images.shape[:-1]) @ self.vertical.T
+
+    def take_out(self, images: Tensor, spectra: Tensor, overwrite: bool = False) -> Tensor:
+        """The images, less the part of `spectra` that lies in the ring."""
+        in_ring = ((spectra * self.bins[:, None, None]) @ self.vertical).flatten(1)
+        lines = images.reshape(-1, images.shape[-1])
+        return (lines.addmm_ if overwrite else lines.addmm)(in_ring.T, self.horizontal, alpha=-1).view(images.shape)
+
+    def less_picture(self, spectra: Tensor, picture: Tensor) -> Tensor:
+        """Each sample's picture, taken from each of its frames."""
+        frames = spectra.unflatten(2, (-1, picture.shape[1]))
+        return (frames - self.spectra(picture.to(spectra.dtype))[:, :, None]).flatten(2, 3)
 
 
 def draw_radii(srm: Srm, rng: np.random.Generator) -> tuple[float, float]:
@@ -74,11 +90,17 @@ class Mask:
     partner: Tensor | None = None
     label_source: Tensor | None = None  # set where the swap rule fires
 
-    def __call__(self, images: Tensor) -> Tensor:
+    def __call__(self, images: Tensor, overwrite: bool = False) -> Tensor:
+        """With `overwrite`, the result may take the place of `images`, which saves a copy."""
+        if not self.ring.any():
+            return images.clone()
+        band = _Band.of(self.ring, images)
+        spectra = band.spectra(images)  # the fill is subtracted from these, which are far smaller than the images
         if self.picture is not None:
-            frames = images.unflatten(1, (-1, self.picture.shape[1]))
-            return _replace_ring(frames, self.picture[:, None], self.ring).flatten(1, 2)
-        return _replace_ring(images, None if self.partner is None else images.index_select(0, self.partner), self.ring)
+            spectra = band.less_picture(spectra, self.picture)
+        elif self.partner is not None:
+            spectra = spectra - spectra.index_select(1, self.partner)
+        return band.take_out(images, spectra, overwrite)
 
 
 class TensorMask(NamedTuple):
@@ -105,10 +127,18 @@ class TensorMask(NamedTuple):
             own if mask.label_source is None else mask.label_source.clone(),  # a graph's inputs must not alias
         )
 
-    def __call__(self, images: Tensor) -> Tensor:
-        frames = images.unflatten(1, (-1, 3))
-        fill = self.picture[:, None] + self.partner_share * frames.index_select(0, self.partner)
-        return _replace_bins(frames, fill, self.basis, self.basis, self.bins.T).flatten(1, 2)
+    def __call__(self, images: Tensor, overwrite: bool = False) -> Tensor:
+        band = _Band(*(matrix.to(images.dtype) for matrix in (self.basis, self.basis, self.bins.T)))
+        spectra = band.spectra(images)
+        spectra = spectra - self.partner_share * spectra.index_select(1, self.partner)
+        return band.take_out(images, band.less_picture(spectra, self.picture), overwrite)
+
+
+def _noise(shape: tuple[int, ...], generator: torch.Generator) -> Tensor:
+    """Uniform pixels in [0, 1]. Random numbers are slow to draw, so each gives the bytes of eight pixels."""
+    size = math.prod(shape)
+    numbers = torch.randint(-(2**63), 2**63 - 1, (-(-size // 8),), generator=generator, device=generator.device)
+    return numbers.view(torch.uint8)[:size].view(shape) / 255
 
 
 def draw_mask(
@@ -132,7 +162,7 @@ def draw_mask(
     if strategy == "noise":
         generator = torch.Generator(images.device).manual_seed(int(rng.integers(2**63)))
         frame_channels = 3 if channels % 3 == 0 else channels
-        return Mask(ring, torch.rand(count, frame_channels, height, width, generator=generator, device=images.device))
+        return Mask(ring, _noise((count, frame_channels, height, width), generator))
     if srm.swap_from == "target":
         assert target_pictures is not None
         return Mask(ring, target_pictures())
