@@ -5,7 +5,7 @@ from torch.nn.utils import parameters_to_vector
 
 from shiftlab.agents.compiling import compile_update
 from shiftlab.evaluation.episodes import play_domains
-from support.oracle import assert_matches_the_oracle
+from support.oracle import OnAKink, assert_matches_the_oracle
 from support.training import TINY_SAC, agent_of, feed_of, random_batch, settings_of, train
 
 ALGORITHMS = ["sac", "rad", "drq", "svea", "sada"]
@@ -38,7 +38,14 @@ def test_losses_and_gradients_match_the_oracle(algorithm, given):
     if algorithm == "sada":  # its losses, on the views and the encoder that the oracle knows
         given = {"sac.strong": "conv", "sac.last_activation": False} | ({} if "preset" in given else AS_SVEA) | given
     settings = small(algorithm=algorithm, **given)
-    assert_matches_the_oracle(agent_of(settings, overlay=PHOTOS), [random_batch(settings, step) for step in range(5)])
+
+    def compare(steps):
+        assert_matches_the_oracle(agent_of(settings, overlay=PHOTOS), [random_batch(settings, step) for step in steps])
+
+    try:
+        compare(range(5))
+    except OnAKink:  # which batches land on one depends on the CPU
+        compare(range(5, 10))
 
 
 @pytest.mark.parametrize(

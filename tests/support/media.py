@@ -6,7 +6,7 @@ def write_clip(path, frames, rotation=0, mirrored=False, codec="libx264", pixel_
     options = {"crf": "5", "g": "12", "sc_threshold": "0"} if codec == "libx264" else {}
     with av.open(str(path), "w", options=muxer_options) as container:
         stream = container.add_stream(codec, 30, options, height=frames.shape[1], width=frames.shape[2])
-        stream.pix_fmt = pixel_format
+        stream.cctx.pix_fmt = pixel_format
         if rotation or mirrored:
             stream.set_display_rotation(rotation, hflip=mirrored)
         for frame in frames:

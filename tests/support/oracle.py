@@ -220,10 +220,17 @@ def in_the_agents_layout(gradients):
     return [*gradients[:-12], *(weight.mT for weight in heads[::2]), *(bias[:, None] for bias in heads[1::2])]
 
 
+class OnAKink(AssertionError):
+    """The gradients differ, but an input of a ReLU was so near zero that rounding may have chosen its side."""
+
+
 def assert_matches_the_oracle(agent, batches):
     """Later batches also check the optimisers and the target networks."""
-    oracle = Oracle(agent)
+    oracle, distances = Oracle(agent), []
+    for layer in oracle.encoder.layers:
+        layer.register_forward_hook(lambda _, __, maps: distances.append(maps.detach()[maps != 0].abs().min()))
     for batch in batches:
+        distances.clear()
         before = {name: [mean.clone() for mean in optimizer.means] for name, optimizer in agent.optimizers.items()}
         agent.update(batch)
         losses, gradients = oracle.update(batch)
@@ -235,4 +242,5 @@ def assert_matches_the_oracle(agent, batches):
             optimizer = agent.optimizers[name]
             for old, new, gradient in zip(before[name], optimizer.means, expected, strict=True):
                 ours = (new - optimizer.beta1 * old) / (1 - optimizer.beta1)  # what moved Adam's running mean
-                assert (ours - gradient).norm() <= 2e-3 * gradient.norm() + 1e-6
+                if not (ours - gradient).norm() <= 2e-3 * gradient.norm() + 1e-6:
+                    raise (OnAKink if min(distances) < 1e-6 else AssertionError)(f"The {name}'s gradients differ.")
