@@ -29,7 +29,7 @@ class _Globals:
     def replace(self, current: "_Globals") -> None:
         current.python = random.getstate()
         random.setstate(self.python)
-        np.random.set_bit_generator(self.numpy)  # type: ignore[attr-defined]
+        np.random.set_bit_generator(self.numpy)
 
 
 class _Copy:

@@ -116,7 +116,7 @@ def _clip(frames: list[np.ndarray]) -> bytes:
 def _states_along(path: Episode, env: PixelEnvs) -> States:
     """The same seed and actions give the same states in every domain."""
     env.reset(_ONLY, np.array([path.seed]))
-    steps = defaultdict(list)
+    steps: defaultdict[str, list[np.ndarray]] = defaultdict(list)
     for action in path.actions[:STATE_STEPS]:
         steps["observations"].append(env.observations[0].copy())
         steps["vectors"].append(env.vectors[0].copy())
@@ -149,7 +149,7 @@ def _probe(policy: Policy, states: States, in_training: States, returns: list[fl
     shown = np.linspace(0, len(images) - 1, SHOWN_STATES).round().astype(int)
     return Inspection(
         pictures=ours[shown].transpose(0, 2, 3, 1),
-        saliency=maps[shown].numpy(),
+        saliency=maps.numpy()[shown],
         on_body=np.array(on_body),
         rings=np.array(list(probes.rings_of(size))),
         sensitivity=probes.frequency_sensitivity(respond, images),

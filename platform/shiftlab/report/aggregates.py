@@ -19,7 +19,9 @@ def interquartile_mean(scores: np.ndarray) -> np.ndarray:
 
 def probability_of_improvement(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     """The chance that a run of ours beats one of theirs on the same task. Ties count half."""
-    return (np.sign(ours[..., :, None, :] - theirs[..., None, :, :]) + 1).mean((-3, -2, -1)) / 2
+    differences: np.ndarray = ours[..., :, None, :] - theirs[..., None, :, :]
+    signs: np.ndarray = np.sign(differences)
+    return (signs.mean((-3, -2, -1)) + 1) / 2
 
 
 def performance_profile(scores: np.ndarray) -> np.ndarray:

@@ -258,7 +258,7 @@ class Comparison:
             group = rows[0].group
             if len(rows) == tasks[group.protocol] > 1 and len({len(row.runs) for row in rows}) == 1:
                 scores, train = (
-                    np.column_stack([self.rows[row.group][name].normalized for row in rows])  # type: ignore[misc]
+                    np.column_stack([self.rows[row.group][name].normalized for row in rows])
                     for name in (rows[0].domain, "train")
                 )
                 iqms = (aggregates.bootstrap_estimate(aggregates.interquartile_mean, each) for each in (scores, train))

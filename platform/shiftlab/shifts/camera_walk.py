@@ -63,7 +63,8 @@ class CameraWalk:
         velocity = self.velocity + self.rng.normal(0, 0.1 * self.scale, 3)
         velocity *= min(1, 0.4 * self.scale / math.hypot(*velocity))
         roll_speed = self.roll_speed + self.rng.normal(0, self.strength * np.pi / 300)
-        offset = cartesian(np.minimum(np.maximum(spherical(self.offset + velocity), self.low), self.high))
+        wanted = spherical(self.offset + velocity)
+        offset = cartesian(wanted.clip(self.low, self.high))
         roll = _within(self.roll + _within(roll_speed, self.max_roll_speed), self.max_roll)
         self.velocity, self.roll_speed, self.offset, self.roll = offset - self.offset, roll - self.roll, offset, roll
 
