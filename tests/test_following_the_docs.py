@@ -19,7 +19,8 @@ from support.manual import ROOT, blocks_of
 
 SHORT = ["warmup_steps=40", "sac.updates_per_step=0.1", "eval.episodes=1", "eval.curve_episodes=0"]
 ON_A_TOY = [*SHORT, "frames=120", "seeds=0"]
-ON_DM_CONTROL = [*SHORT, "frames=2400", "observation.action_repeat=50"]  # few pictures, which cost the most
+# Few pictures and one renderer, since those cost the most.
+ON_DM_CONTROL = [*SHORT, "frames=2400", "observation.action_repeat=50", "num_envs=1"]
 PAGES = ["specs", "domains", "plugins", "guides/new-augmentation", "guides/own-env", "guides/extend-a-sweep"]
 PAGES += ["guides/new-method", "guides/new-suite"]
 TESTED_WITH_STAND_INS = r"shiftlab data [-\w]|Tuner"  # in tests/envs and tests/rllib

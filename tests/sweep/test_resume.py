@@ -11,6 +11,7 @@ arms:
   drq+srm:
     env: dmc/cartpole-swingup
     frames: 20k
+    num_envs: 2
     observation: {action_repeat: 40}
     warmup_steps: 50
     srm: true

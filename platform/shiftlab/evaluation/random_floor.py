@@ -2,16 +2,16 @@
 
 from shiftlab.agents.actions import Actions
 from shiftlab.evaluation.episodes import evaluation_envs, play
-from shiftlab.plugins import is_plugin
 from shiftlab.seeding import evaluation_episode_seeds, numpy_rng
 from shiftlab.settings.schema import Settings
+from shiftlab.settings.suite import suite_of
 
 _known: dict[tuple[object, ...], list[float]] = {}
 
 
 def random_returns(settings: Settings, episodes: int) -> list[float]:
-    """It never looks, so one domain serves for all. In a built-in env, so do the arms and cells of one seed."""
-    if is_plugin(settings.env) or settings.procgen or settings.env.startswith("gym/"):
+    """It never looks, so one domain serves for all. In a fixed task, so do the arms and cells of one seed."""
+    if not suite_of(settings.env).fixed_tasks:
         return _play_at_random(settings, episodes)
     key = (settings.env, settings.seed, settings.observation.action_repeat, episodes)
     if key not in _known:

@@ -34,6 +34,7 @@ class Suite:
     scoring_lanes: ClassVar[int] = 8  # envs that are stepped together
     gathering_lanes: ClassVar[int] = 4
     renders_with_opengl: ClassVar[bool] = False
+    fixed_tasks: ClassVar[bool] = False  # no setting, look or edit changes a task's states and rewards
 
     def make(self, task: str) -> Any:
         """A Gymnasium env. Add the argument `look` to offer looks, and others with defaults to offer options."""

@@ -69,6 +69,7 @@ class DmControl(Suite):
     requires = ("dm_control", "dmc")
     scoring_lanes, gathering_lanes = 5, 2
     renders_with_opengl = True
+    fixed_tasks = True
 
     def defaults(self, task: str, preset: str, family: str, given: dict[str, Any]) -> dict[str, Any]:
         values: dict[str, Any] = {

@@ -58,6 +58,7 @@ class Manipulation(DrawnByMujoco):
     episode_frames = EPISODE_FRAMES
     engine = "shiftlab.envs.manipulation:ManipulationEngine"
     requires = ("dm_control", "dmc")
+    fixed_tasks = True
 
     def defaults(self, task: str, preset: str, family: str, given: dict[str, Any]) -> dict[str, Any]:
         values = super().defaults(task, preset, family, given)

@@ -25,6 +25,7 @@ class VisualCartpole(Suite):
     named_looks = False
 
     engine = "shiftlab.envs.cartpole:CartpoleEngine"
+    fixed_tasks = True
     scoring_lanes, gathering_lanes = 64, 8
 
     def defaults(self, task: str, preset: str, family: str, given: dict[str, Any]) -> dict[str, Any]:
