@@ -2,6 +2,7 @@
 
 from unittest import mock
 
+import numpy as np
 import pytest
 import safetensors.torch
 import torch
@@ -51,14 +52,17 @@ def test_the_stand_in_refuses_what_cuda_refuses(mistake):
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
-def test_it_trains_plays_and_saves_on_a_card(case, weights):
+def test_it_trains_acts_and_saves_on_a_card(case, weights):
     family = SAC if find_method(case["algorithm"]).family == "sac" else PPO
     settings = settings_of(**ANY | family | {"options.weights": weights} | case)
     with pretend_card():
         policy, agent = train(settings)
         assert agent.updates and {each.device for each in agent.networks.parameters()} == {CARD}
-        assert len(dict(play_domains(policy, ["train"], 1))["train"].returns) == 1
-        Policy.from_bytes(policy.to_bytes())
+        blank = np.zeros((1, *policy.viewing.observation_shape), np.uint8)
+        on_the_card, saved = policy.act(blank), policy.to_bytes()
+        if settings.traits.adapts_in_tests:
+            assert len(dict(play_domains(policy, ["train"], 1))["train"].returns) == 1
+    np.testing.assert_allclose(Policy.from_bytes(saved).act(blank), on_the_card, atol=1e-5)
 
 
 def test_the_command_trains_and_goes_on_from_a_checkpoint_on_a_card(tmp_path):
