@@ -137,7 +137,13 @@ def test_a_file_of_episodes_gives_the_same_report_again(results, tmp_path):
 def test_the_manuals_records_can_be_reported(file, tmp_path):
     in_process("report", file, "--out", tmp_path)
     episodes, summary = pd.read_csv(file), pd.read_csv(tmp_path / "summary.csv")
-    assert set(summary.arm) == set(episodes.arm) and summary.return_mean.notna().any()
+    keys = ["arm", "env", "domain"]
+    final = episodes[episodes.stage == "final"] if "stage" in episodes else episodes
+    assert summary.return_mean.notna().all()
+    assert set(summary.groupby(keys).groups) == set(final.groupby(keys).groups)
+    if "looks" not in episodes and "adapted_to" not in episodes:  # there, these keys name several rows
+        expected = final.groupby([*keys, "seed"])["return"].mean().groupby(keys).mean()
+        assert summary.set_index(keys).return_mean.to_dict() == pytest.approx(expected.to_dict())
 
 
 def test_the_table_and_the_figure_can_be_input(results, tmp_path):

@@ -14,7 +14,7 @@ from shiftlab.settings.typed_input import FIELDS, SECTIONS
 from shiftlab.store.location import Location
 from shiftlab.store.records import Cell, Progress, Scores, Sweep, Trial
 
-_NOT_OF_THE_CELL = ("env", "seed", "frames")
+_NOT_OF_THE_CELL = ("env", "seed", "frames", "data")  # the column `data` describes a domain, and is no setting
 
 
 def folder_from_episodes(file: Path, place: Location) -> Sweep:
