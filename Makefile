@@ -5,13 +5,13 @@ BIN := .venv/bin
 # torch brings gigabytes of CUDA libraries, which uv unpacks far faster than pip does.
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints requirements.lock
 
-.PHONY: quickstart test lint pytest benchmark setup system-packages lock
+.PHONY: quickstart test lint pytest benchmark setup system-packages test-packages lock
 
 quickstart: setup
 	$(BIN)/shiftlab run tune_specs/quickstart.yaml --out results/quickstart $(ARGS)
 
-test: setup
-	scripts/system-packages.sh tests
+test: system-packages
+	$(MAKE) --jobs 2 setup test-packages
 	$(MAKE) --jobs 2 lint pytest  # side by side, since the tests often wait for Ray
 
 lint:
@@ -31,6 +31,9 @@ setup: .venv/installed
 
 system-packages:
 	PYTHON=$(PYTHON) scripts/system-packages.sh
+
+test-packages:
+	scripts/system-packages.sh tests
 
 .venv/installed: .python-version requirements.lock setup.cfg | system-packages
 	$(PYTHON) -m venv .venv
