@@ -34,7 +34,9 @@ def test_a_run_is_logged_against_frames(service, tmp_path):
     assert (run["groupName"], run["config"]["srm/probability"]["value"]) == ("ppo+srm", 0.5)
     scored = [row for row in run["history"] if "gap/target" in row]
     assert [row["frames"] for row in scored] == [256, 512, 768, 1024]
-    assert run["summary"]["final/gap/target"] == scored[-1]["return/train"] - scored[-1]["return/target"]
+    # The mirror may look between two domains' scores, and then logs them in separate rows.
+    last = {name: value for row in run["history"] if row["frames"] == 1024 for name, value in row.items()}
+    assert run["summary"]["final/gap/target"] == last["return/train"] - last["return/target"]
     assert any(name.endswith(".gif") for name in run["files"])
     assert not [file for file in tmp_path.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
 
