@@ -2,10 +2,12 @@ import os
 from pathlib import Path
 
 import pytest
+import safetensors.torch
 import torch
 from hypothesis import settings
 
 import shiftlab  # noqa: F401  It chooses the GL backend, which must happen before dm_control is imported.
+from shiftlab.agents.resnet import ResNetStart
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -32,6 +34,17 @@ def official_subset():
     folder = Path(os.environ.get("SHIFTLAB_TEST_DATA", ROOT.parent / "shared/data"))
     if not any(folder.rglob("color_hard.pt")):
         pytest.skip("SHIFTLAB_TEST_DATA names no folder with the official colour tables and clips")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def weights(tmp_path_factory):
+    """A folder with a ResNet's file, of random weights."""
+    torch.manual_seed(0)
+    tensors = {
+        name: each + 0.1 * torch.rand(each.shape) * ("bn" in name) for name, each in ResNetStart(4).state_dict().items()
+    }
+    safetensors.torch.save_file(tensors, (folder := tmp_path_factory.mktemp("resnet")) / "model.safetensors")
     return folder
 
 

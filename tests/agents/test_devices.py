@@ -4,10 +4,8 @@ from unittest import mock
 
 import numpy as np
 import pytest
-import safetensors.torch
 import torch
 
-from shiftlab.agents.resnet import ResNetStart
 from shiftlab.evaluation.episodes import play_domains
 from shiftlab.evaluation.policy import Policy
 from shiftlab.settings.declaration import METHODS, find_method
@@ -25,14 +23,6 @@ CASES = [
     {"algorithm": "drq", "sac.pixels": "rows", "srm.swap_from": "target", "target.domain": "look:1"},
     {"algorithm": "wappo", "alignment.estimator": "critic"},
 ]
-
-
-@pytest.fixture(scope="module")
-def weights(tmp_path_factory):
-    safetensors.torch.save_file(
-        ResNetStart(4).state_dict(), (folder := tmp_path_factory.mktemp("w")) / "model.safetensors"
-    )
-    return str(folder)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +44,7 @@ def test_the_stand_in_refuses_what_cuda_refuses(mistake):
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_it_trains_acts_and_saves_on_a_card(case, weights):
     family = SAC if find_method(case["algorithm"]).family == "sac" else PPO
-    settings = settings_of(**ANY | family | {"options.weights": weights} | case)
+    settings = settings_of(**ANY | family | {"options.weights": str(weights)} | case)
     with pretend_card():
         policy, agent = train(settings)
         assert agent.updates and {each.device for each in agent.networks.parameters()} == {CARD}

@@ -11,7 +11,6 @@ import shiftlab.rllib
 from shiftlab.agents.actions import Actions
 from shiftlab.agents.loop import exploring
 from shiftlab.agents.ppo_method import PolicyStep
-from shiftlab.agents.resnet import ResNetStart
 from shiftlab.agents.rollouts import Collector
 from shiftlab.augment import random_rotation, sliding_overlay
 from shiftlab.augment.drac import AUGMENTATIONS
@@ -31,17 +30,6 @@ from support.training import agent_of, random_batch, settings_of, train_and_resu
 SAC = {"projection": 16, "hidden": 32, "batch_size": 16, "discount": 0.3, "padding": 1, "learning_rate": 3e-3}
 PPO = {"convolutions": [[8, 4, 4]], "embedding": 32, "rollout_steps": 16, "minibatches": 2, "discount": 0.3}
 PICTURES = torch.randint(256, (8, 3, 16, 16), generator=torch.Generator().manual_seed(0), dtype=torch.uint8)
-
-
-@pytest.fixture(scope="module")
-def weights(tmp_path_factory):
-    """A folder with a ResNet's file, of random weights."""
-    torch.manual_seed(0)
-    tensors = {
-        name: each + 0.1 * torch.rand(each.shape) * ("bn" in name) for name, each in ResNetStart(4).state_dict().items()
-    }
-    safetensors.torch.save_file(tensors, (folder := tmp_path_factory.mktemp("resnet")) / "model.safetensors")
-    return folder
 
 
 def toy(algorithm, **given):

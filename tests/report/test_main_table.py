@@ -139,7 +139,7 @@ def test_the_manuals_records_can_be_reported(file, tmp_path):
     episodes, summary = pd.read_csv(file), pd.read_csv(tmp_path / "summary.csv")
     keys = ["arm", "env", "domain"]
     final = episodes[episodes.stage == "final"] if "stage" in episodes else episodes
-    assert summary.return_mean.notna().all()
+    assert set(summary.arm) == set(episodes.arm) and summary.return_mean.notna().all()
     assert set(summary.groupby(keys).groups) == set(final.groupby(keys).groups)
     if "looks" not in episodes and "adapted_to" not in episodes:  # there, these keys name several rows
         expected = final.groupby([*keys, "seed"])["return"].mean().groupby(keys).mean()

@@ -119,13 +119,13 @@ class SacMethod(Method):
     def make_views(self, batch: Batch, masks: Masks, generator: torch.Generator | None) -> Views:
         """The weak view of o and o′, and then SRM on both."""
         encoder, (mask, next_mask) = self.agent.policy.encoder, masks
-        now, later = self.weak_view(batch.observations, generator), self.weak_view(batch.next_observations, generator)
-        masked = batch._replace(
-            observations=mask(to_float(now, encoder.dtype), overwrite=True) if mask else encoder.floats(now),
-            next_observations=next_mask(to_float(later, encoder.dtype), overwrite=True)
-            if next_mask
-            else encoder.floats(later),
-        )
+
+        def view(observations: Tensor, own_mask: AnyMask) -> Tensor:
+            weak = self.weak_view(observations, generator)
+            return own_mask(to_float(weak, encoder.dtype), overwrite=True) if own_mask else encoder.floats(weak)
+
+        now, later = view(batch.observations, mask), view(batch.next_observations, next_mask)
+        masked = batch._replace(observations=now, next_observations=later)
         return Views(masked if mask is None or mask.label_source is None else masked.labelled_by(mask.label_source))
 
     def extra_losses(self, step: CriticStep) -> dict[str, Loss]:

@@ -19,6 +19,7 @@ def interquartile_mean(scores: np.ndarray) -> np.ndarray:
 
 def probability_of_improvement(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     """The chance that a run of ours beats one of theirs on the same task. Ties count half."""
+    # In annotated steps, since mypy is very slow on the nested calls.
     differences: np.ndarray = ours[..., :, None, :] - theirs[..., None, :, :]
     signs: np.ndarray = np.sign(differences)
     return (signs.mean((-3, -2, -1)) + 1) / 2
