@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from contextlib import closing
 
 import numpy as np
@@ -156,3 +158,11 @@ def test_other_plug_ins_that_raise_are_bad_input_too(given):
     settings = settings_of(**given)
     with pytest.raises(InputError, match=r"IndexError: index 1000 .* \(habits.py, line \d+\)"):
         check_trials([(settings, settings.scored_domains)])
+
+
+def test_training_survives_a_renderer_that_the_users_own_code_has_loaded():
+    code = (
+        "import shiftlab; from dm_control import suite; suite.load('cartpole', 'balance').physics.render(8, 8);"
+        "shiftlab.train('visual-cartpole', frames=64, num_envs=2, ppo={'rollout_steps': 8})"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
