@@ -1,8 +1,11 @@
+import re
+
 import numpy as np
 import pytest
 import torch
 from PIL import Image
 
+from shiftlab.cli.progress import trial_line
 from shiftlab.envs.pixel_envs import stage_env
 from shiftlab.errors import InputError
 from shiftlab.evaluation.episodes import play_domains
@@ -13,8 +16,10 @@ from shiftlab.methods.masker.labels import masks_from_motion
 from shiftlab.sweep.grid import PlannedTrial
 from shiftlab.sweep.preflight import check_trials
 from shiftlab.sweep.sharing import main_training_key
+from shiftlab.sweep.trial_run import TrialRun
 from shiftlab.tools.preview import write_preview
 from shiftlab.training import Trainer
+from support.command import in_process
 from support.training import TINY_SAC, settings_of, train_and_resume
 
 ONLY = np.zeros(1, int)
@@ -76,3 +81,18 @@ def test_both_forms_share_a_teacher_and_only_one_is_privileged():
     assert (own.privileges, privileged.privileges) == ((), ("the simulator's masks",))
     with pytest.raises(InputError, match="no masks"):
         check_trials([(settings_of(env="gym/support.registered:Sides-v0", algorithm="support.methods:NeedsMasks"), [])])
+
+
+def test_the_progress_line_moves_while_the_frames_stand_still(tmp_path, monkeypatch):
+    lines = []
+    advance = TrialRun.advance
+
+    def watched(run):
+        run.algorithm.pause_after_seconds = 1e-3
+        lines.append(trial_line(run.trial, advance(run)))
+
+    monkeypatch.setattr(TrialRun, "advance", watched)
+    given = ["env=support.toys:sides", "frames=120", "warmup_steps=60", "eval.domains=noise", "seeds=0", "arms=masker"]
+    in_process("run", "recipe", *given, "options.size=40", "eval.episodes=1", "--out", tmp_path / "out")
+    shares = [int(share) for share in re.findall(r"90 of 120 frames; its last stage is (\d+)% done", "\n".join(lines))]
+    assert len(set(shares)) > 3 and shares == sorted(shares) and "last stage" not in lines[0]

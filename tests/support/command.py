@@ -6,7 +6,9 @@ import sys
 import time
 import uuid
 from contextlib import nullcontext, suppress
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import psutil
@@ -55,6 +57,8 @@ def in_process(*arguments, status=0, whole_report=False):
         mock.patch("shiftlab.sweep.driver._train", _train_here),
         mock.patch("ray.init", side_effect=AssertionError("a stock Ray must never start")),
         mock.patch("ray.put"),  # RLlib stores its config for remote runners, even where there are none
+        mock.patch("shiftlab.rllib.feed.TargetBuffer.remote", _BufferHere),
+        mock.patch("shiftlab.rllib.feed.ray", SimpleNamespace(get=lambda call: call(), kill=lambda _: None)),
         mock.patch("shiftlab.sweep.rescoring.in_parallel", lambda work, jobs: [work(*job) for job in jobs]),
         nullcontext() if whole_report else mock.patch("shiftlab.report.page.write_report", _write_csv_files),
     ):
@@ -65,6 +69,17 @@ def in_process(*arguments, status=0, whole_report=False):
             return str(error)
     assert done.exit_code == status, done.output
     return done.output
+
+
+class _BufferHere:
+    """The actor's own class, in this process. A call's reference is a function that gives its result."""
+
+    def __init__(self, **arguments):
+        from shiftlab.rllib import TargetBuffer
+
+        buffer = TargetBuffer.__ray_actor_class__(**arguments)
+        self.prepare = SimpleNamespace(remote=buffer.prepare)
+        self.sample = SimpleNamespace(remote=partial(partial, buffer.sample))
 
 
 def _train_here(work, address, dashboard, display, on_progress):

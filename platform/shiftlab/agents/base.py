@@ -170,6 +170,12 @@ class Agent(ABC):
         self._average.step(1.0)
 
     @property
+    def last_stage_share(self) -> float:
+        """How much is done of a stage after training."""
+        stage = self.stages.get("after")
+        return stage.updates / stage.budget if stage and stage.updates else 0.0
+
+    @property
     def final_policy(self) -> nn.Module | None:
         """What a stage after training has made, once there is such a thing."""
         stage = self.stages.get("after")

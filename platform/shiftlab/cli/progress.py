@@ -48,8 +48,8 @@ def trial_line(trial: Trial, progress: Progress) -> str:
         return f"FAILED {trial.label} at {progress.frames:,} frames: {progress.cause}"
     filled = 20 * progress.frames // trial.final_frames
     pace = f", {progress.frames / progress.seconds:,.0f} a second" if progress.seconds else ""
-    if progress.frames == trial.final_frames and trial.raw_settings.get("traits", {}).get("stage_after"):
-        pace = "; its last stage is learning"
+    if progress.last_stage:
+        pace = f"; its last stage is {progress.last_stage:.0%} done"
     return f"[{'#' * filled:.<20}] {trial.label}: {progress.frames:,} of {trial.final_frames:,} frames{pace}"
 
 

@@ -36,6 +36,7 @@ class Progress:
     seconds: float = 0.0
     cause: str = ""
     machine: dict[str, Any] = field(default_factory=dict)  # library versions, hardware, and what `auto` became
+    last_stage: float = 0.0  # the share that is done of a stage after training, during which frames stand still
 
 
 def read_versioned(place: Location) -> tuple[int, dict[str, Any] | None]:

@@ -77,8 +77,15 @@ class TrialRun:
             self._finish()
         elif time.monotonic() - self.saved_at >= self.settings.checkpoint.every_seconds:
             self.save()
-        frames, updates = self.algorithm.frames, self.algorithm.agent.updates
-        progress = Progress("done" if self.done else "running", frames, updates, self.seconds, machine=self.machine)
+        agent = self.algorithm.agent
+        progress = Progress(
+            state="done" if self.done else "running",
+            frames=agent.frames,
+            updates=agent.updates,
+            seconds=self.seconds,
+            machine=self.machine,
+            last_stage=agent.last_stage_share,
+        )
         self.trial.save_progress(progress)
         return progress
 
