@@ -21,7 +21,7 @@ lint:
 	$(BIN)/lint-imports
 
 pytest:
-	$(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/python -m pytest -n 3 --dist loadfile --no-loadscope-reorder  # on two cores too, since one often waits
 
 benchmark: setup
 	$(INSTALL) -e '.[peers]'

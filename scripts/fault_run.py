@@ -36,6 +36,7 @@ def main(kills: int) -> None:
             rounds = -(-2 * (kills - hit.total()) // 3)  # a round can kill both trials
             faults = rng.choice(FAULTS, rounds, p=[0.6, 0.16, 0.08, 0.08, 0.08]).tolist()
             hit += run_with_faults(spec, stormy, faults, rng, latest=0.6)
+            subprocess.run([SHIFTLAB, "run", spec, "--out", stormy], check=True, capture_output=True)
             if records(stormy) != records(calm):
                 sys.exit(f"The records differ after {dict(hit)}.")
             print(f"The same records after {hit.total()} faults: {dict(hit)}", flush=True)

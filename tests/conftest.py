@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -7,11 +8,12 @@ import torch
 from hypothesis import settings
 
 import shiftlab  # noqa: F401  It chooses the GL backend, which must happen before dm_control is imported.
+from shiftlab.agents.hardware import dedicate_process
 from shiftlab.agents.resnet import ResNetStart
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
-torch.set_num_threads(1)
+dedicate_process(1)  # as in a trial's own process, so that both compute the same numbers
 
 ROOT = Path(__file__).parents[1]
 os.environ |= {
@@ -52,3 +54,4 @@ def pytest_collection_modifyitems(items):
     """The slowest files first, so that both workers end together."""
     slowest = ("test_following_the_docs.py", "test_resume.py", "test_run.py", "test_algorithms.py")
     items.sort(key=lambda item: item.path.name not in slowest)
+    gc.freeze()  # otherwise every full collection walks through all the libraries

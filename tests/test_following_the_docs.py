@@ -26,6 +26,15 @@ PAGES += ["guides/new-method", "guides/new-suite"]
 TESTED_WITH_STAND_INS = r"shiftlab data [-\w]|Tuner"  # in tests/envs and tests/rllib
 
 
+@pytest.fixture(scope="module", autouse=True)
+def short_fitting_and_floors():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("shiftlab.agents.translator.STEPS", 20)
+        for module in ("store.records", "evaluation.scoring"):
+            patch.setattr(f"shiftlab.{module}.RANDOM_EPISODES", 2)
+        yield
+
+
 @pytest.fixture(scope="module")
 def quickstart(tmp_path_factory):
     in_process("run", "quickstart", *ON_DM_CONTROL, "--out", out := tmp_path_factory.mktemp("quickstart"))

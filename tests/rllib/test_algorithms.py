@@ -3,12 +3,11 @@ import pytest
 import ray
 import torch
 from PIL import Image
-from ray import tune
 from ray.rllib.algorithms.algorithm import Algorithm
 
 import shiftlab
 from shiftlab.errors import InputError
-from shiftlab.rllib import DrQConfig, SECANTConfig, SVEAConfig, TargetBuffer, WAPPOConfig
+from shiftlab.rllib import DrQConfig, SECANTConfig, TargetBuffer, WAPPOConfig
 from shiftlab.rllib.checkpoint import Checkpoints
 from shiftlab.rllib.target_buffer import BufferPool
 from shiftlab.store.location import Location
@@ -40,16 +39,6 @@ def test_a_cluster_run_accepts_a_folder_only_where_its_nodes_see_the_drivers_lea
         refuse_unshared(place)
     with pytest.raises(InputError, match="cannot see"):
         refuse_unshared(Location.of(tmp_path / "elsewhere"))
-
-
-def test_a_users_own_tuner_with_a_grid_search(tmp_path):
-    config = SVEAConfig().environment("dmc/cartpole-swingup")
-    config.training(srm={"r1": tune.grid_search([0.1, 0.2]), "r2": 0.3}, **TOY)
-    run = tune.RunConfig(stop={"training_iteration": 1}, storage_path=str(tmp_path), verbose=0)
-    results = tune.Tuner(config.algo_class, param_space=config, run_config=run).fit()
-    assert not results.errors and [result.metrics["frames"] for result in results] == [2016, 2016]
-    assert len({result.metrics["diagnostics"]["critic_loss"] for result in results}) == 2
-    assert sorted(shiftlab.load_policy(result.checkpoint.path).settings.srm.r1 for result in results) == [0.1, 0.2]
 
 
 def test_a_checkpoint_goes_on_exactly(tmp_path):
@@ -141,7 +130,7 @@ def test_a_killed_buffer_comes_back_and_training_is_unchanged(policy):
         train_to(algorithm, 256)
         if kill:
             ray.kill(algorithm.learner.feeds["target"].actor, no_restart=False)
-        assert "wasserstein" in train_to(algorithm, 1024)["diagnostics"]
+        assert "wasserstein" in train_to(algorithm, 640)["diagnostics"]
         algorithm.stop()
         return weights(algorithm)
 

@@ -104,6 +104,9 @@ def test_asha_runs_a_wrong_cell_ends_alone_and_the_results_can_be_reported(tmp_p
     assert [(group.method, group.episodes) for group in comparison.groups] == [
         (f"ppo+srm r1={r}", 3) for r in (0.1, 0.2)
     ]
+    finished = [result for result in results if not result.error]
+    assert sorted(shiftlab.load_policy(each.checkpoint.path).settings.srm.r1 for each in finished) == [0.1, 0.2]
+    assert len({each.metrics["diagnostics"]["value_loss"] for each in finished}) == 2
     assert all(row.test.mean > 0 for row in comparison.rows_of())
 
 

@@ -49,7 +49,10 @@ def still_running(processes):
 
 
 def run_with_faults(spec, out, faults, rng, latest=1.0):
-    """Each fault comes up to `latest` seconds after a checkpoint. Returns how many of each hit a running sweep."""
+    """Each fault comes up to `latest` seconds after a checkpoint. Returns how many of each hit a running sweep.
+
+    If the last fault ends the command, the sweep is left unfinished.
+    """
     hit, driver, mark = Counter(), None, Mark()
 
     def start():
@@ -83,6 +86,6 @@ def run_with_faults(spec, out, faults, rng, latest=1.0):
         assert driver.wait(120) in (0, -signal.SIGKILL if fault.startswith("kill") else 130), fault
         assert not still_running(everything) and not mark.survivors(), f"{fault} left processes behind"
         driver = None
-    assert (driver or start()).wait() == 0
+    assert driver is None or driver.wait() == 0
     assert not mark.survivors()
     return hit

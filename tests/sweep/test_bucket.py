@@ -33,7 +33,7 @@ def test_run_status_eval_and_report_work_on_a_bucket(bucket, tmp_path, monkeypat
     (tmp_path / "spec.yaml").write_text("{env: visual-cartpole, num_envs: 2, frames: 1000}")
     shiftlab("run", "spec.yaml", "--out", "s3://lab/sweep")
     assert "1 done" in in_process("status", "s3://lab/sweep")
-    shiftlab("eval", "s3://lab/sweep", "--domain", "look:9")
+    in_process("eval", "s3://lab/sweep", "--domain", "look:9")
     files = {item.key: item.get()["Body"].read() for item in bucket.objects.all()}
     assert list(pd.read_csv(io.BytesIO(files["sweep/report/summary.csv"])).domain) == ["train", "target", "look:9"]
     assert not any(SECRET.encode() in content for content in files.values())

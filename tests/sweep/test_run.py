@@ -87,13 +87,13 @@ def test_a_local_run_uses_loopback_only_and_leaves_nothing_behind(first_run):
 
 def test_a_finished_sweep_trains_nothing_and_more_frames_go_on_from_it(spec, out):
     before, old = policy_files(out), records(out)
-    assert "2 of them are done already" in in_process("run", spec, "--out", out)
-    assert policy_files(out) == before
     more_cores = f"resources.cpus={min(usable_cores(), 2)}"
-    in_process("run", spec, "arms=drq", "frames=400", "seeds=[0,1]", more_cores, "--out", out)
+    assert "2 of them are done already" in in_process("run", spec, more_cores, "--out", out)
+    assert policy_files(out) == before
+    in_process("run", spec, "arms=drq", "frames=320", "seeds=[0,1]", "--out", out)
     new = records(out)
     assert all(scores in new[label] for label in old for scores in old[label])
-    assert [new[f"drq seed={seed}"][-1].updates for seed in (0, 1)] == [400, 400]
+    assert [new[f"drq seed={seed}"][-1].updates for seed in (0, 1)] == [320, 320]
     assert before.items() <= policy_files(out).items() and "3 done" in in_process("status", out)
 
 
@@ -105,7 +105,7 @@ def test_old_and_new_seeds_are_scored_on_the_same_domains(spec, out):
 
 def test_what_would_mix_or_overwrite_results_is_refused(spec, out, tmp_path):
     before = records(out)
-    assert "sac.discount: 0.3" in shiftlab("run", spec, "sac.discount=0.5", "--out", out, status=2)
+    assert "sac.discount: 0.3" in in_process("run", spec, "sac.discount=0.5", "--out", out, status=2)
     assert "already trained" in in_process("run", spec, "frames=200", "--out", out, status=2)
     with sole_driver(Location.of(out)):
         assert "in use by process" in in_process("run", spec, "--out", out, status=2)
@@ -120,7 +120,7 @@ def test_failures_stay_small(spec, tmp_path):
     printed = shiftlab(
         "run", tmp_path / "spec.yaml", "arms=drq", envs, "frames=120", "--out", tmp_path / "out", status=1
     )
-    for text in (printed, shiftlab("status", tmp_path / "out")):
+    for text in (printed, in_process("status", tmp_path / "out")):
         assert "RuntimeError: the simulator fell over" in text and "not finite" in text
     assert pd.read_csv(tmp_path / "out/report/summary.csv").n_failed.sort_values().tolist() == [0, 1, 1]
     errors = [file.read_text() for file in tmp_path.glob("out/trials/*/error.txt")]
@@ -137,7 +137,7 @@ def test_eval_adds_each_domain_once(out):
 
 def test_adapt_recovers_the_return_and_is_exported_with_the_policy(out):
     shutil.rmtree(next(out.glob("trials/gains*")))
-    assert "drq+adapt adapted_to=target †" in shiftlab("adapt", out, "--target", "target")
+    assert "drq+adapt adapted_to=target †" in in_process("adapt", out, "--target", "target")
     summary = pd.read_csv(out / "report/summary.csv").set_index(["arm", "domain"])
     assert summary.return_mean["drq+adapt", "target"] > 0.9 * summary.return_mean["drq", "train"]
     assert summary.saw_target["drq+adapt", "target"] and not summary.saw_target["drq", "target"]

@@ -10,7 +10,7 @@ from shiftlab.sweep.grid import PlannedTrial
 from shiftlab.sweep.preflight import check_trials
 from shiftlab.tools import doctor
 from shiftlab.tools.spectrum import write_spectrum
-from support.command import shiftlab
+from support.command import in_process, shiftlab
 from support.training import settings_of
 
 
@@ -54,14 +54,16 @@ def test_spectrum_finds_shifts_whose_spectrum_is_known(tmp_path):
 
 
 def test_preview_shows_each_domain_and_augmentation(tmp_path):
-    shiftlab("preview", "quickstart", "--out", tmp_path / "sheet.png")
+    in_process("preview", "quickstart", "--out", tmp_path / "sheet.png")
     rows = np.asarray(Image.open(tmp_path / "sheet.png"))[:, 230:].reshape(-1, 131 * 6 * 131 * 3)
     assert len({row.tobytes() for row in rows}) == 3 + 1 + 3  # domains, the shift, SRM's strategies
 
 
-def test_doctor_passes_here_and_gives_the_fix_for_a_broken_renderer():
+def test_doctor_passes_here_and_gives_the_fix_for_a_broken_renderer(monkeypatch):
     assert "ok    rendering" in shiftlab("doctor")
-    assert "apt-get install libegl1" in shiftlab("doctor", status=1, env={"MUJOCO_GL": "disable"})
+    monkeypatch.setenv("MUJOCO_GL", "disable")
+    monkeypatch.setattr(doctor, "examine", lambda: [doctor.check_rendering()])
+    assert "apt-get install libegl1" in in_process("doctor", status=1)
 
 
 def test_software_rendering_beside_an_idle_gpu_is_pointed_out(monkeypatch):

@@ -12,7 +12,7 @@ from shiftlab.report.comparison import Comparison
 from shiftlab.report.wandb_report import build_wandb_report
 from shiftlab.store.records import Scores
 from shiftlab.sweep.spec import read_spec
-from support.command import shiftlab
+from support.command import in_process, shiftlab
 from support.records import Folder
 from support.wandb_server import KEY, stand_in
 
@@ -29,7 +29,7 @@ def service(tmp_path, monkeypatch):
 
 def test_a_run_is_logged_against_frames(service, tmp_path):
     (spec := tmp_path / "spec.yaml").write_text("{env: visual-cartpole, num_envs: 2, srm: true, wandb.project: lab}")
-    assert "W&B" not in shiftlab("run", spec, "frames=1024", "--out", tmp_path / "out")
+    assert "W&B" not in in_process("run", spec, "frames=1024", "--out", tmp_path / "out", whole_report=True)
     (run,) = service.runs.values()
     assert (run["groupName"], run["config"]["srm/probability"]["value"]) == ("ppo+srm", 0.5)
     scored = [row for row in run["history"] if "gap/target" in row]
@@ -55,7 +55,7 @@ def test_the_report_holds_the_local_numbers_and_is_updated_in_place(service, tmp
     folder = Folder(tmp_path / "out").add("a|*b*", RETURNS, {"srm.r1": 0.1}, wandb={"project": "lab"})
     assert f"W&B report: {service.url}/team/lab/reports/" in shiftlab("report", tmp_path / "out", "--wandb")
     folder.add("later", {"train": [600], "color_hard": [500]}, wandb={"project": "lab"})
-    shiftlab("report", tmp_path / "out", "--wandb")
+    in_process("report", tmp_path / "out", "--wandb")
     (view,) = service.views.values()
     _, main, table, *_ = (
         each["content"] for each in json.loads(view["spec"])["blocks"] if each["type"] == "markdown-block"
@@ -68,7 +68,7 @@ def test_the_report_holds_the_local_numbers_and_is_updated_in_place(service, tmp
 
 def test_offline_runs_sync_later(service, tmp_path):
     Folder(tmp_path / "out").add("a", RETURNS, wandb={"project": "lab", "mode": "offline"})
-    assert "wandb sync" in shiftlab("report", tmp_path / "out", "--wandb")
+    assert "wandb sync" in in_process("report", tmp_path / "out", "--wandb")
     assert not service.runs and "475" in (tmp_path / "out/report/wandb-report.json").read_text()
     runs = tmp_path.glob("out/wandb/offline-run-*")
     subprocess.run([sys.executable, "-m", "wandb", "sync", *runs], check=True, cwd=tmp_path, timeout=120)

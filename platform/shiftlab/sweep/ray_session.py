@@ -44,6 +44,7 @@ def local_ray(cpus: int | None = None, dashboard: bool = False) -> Iterator[str]
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, this binds to loopback
             "RAY_worker_niceness": "0",  # at Ray's 15, one busy program stalls a trial's threads almost wholly
+            "RAY_prestart_worker_first_driver": "0",  # one idle process per core, which no trial would use
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN_PATH": str(token),
         }

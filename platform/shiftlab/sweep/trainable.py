@@ -42,7 +42,7 @@ class SweepTrial(tune.Trainable):
         return self.label  # Ray's dashboard shows this
 
     def step(self) -> dict[str, Any]:
-        from shiftlab.sweep.trial_run import TrialRun  # here, so that the driver imports neither RLlib nor torch
+        from shiftlab.sweep.trial_run import TrialRun  # here, so that the driver need not import RLlib
 
         place = Location(self.config["trial"]["place"])
         trial = Trial.read(place)
