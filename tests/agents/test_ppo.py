@@ -19,7 +19,7 @@ from shiftlab.envs import cartpole
 from shiftlab.envs.pixel_envs import PixelEnvs, resize_frames
 from shiftlab.evaluation.episodes import play_domains
 from shiftlab.methods import rdr, wappo
-from support.training import agent_of, feed_of, settings_of, train
+from support.training import agent_of, feed_of, settings_of, train, train_and_resume
 
 PICTURES = np.random.default_rng(0).integers(256, size=(2, 64, 3, 16, 16), dtype=np.uint8)
 
@@ -203,6 +203,15 @@ def test_silhouettes_pair_pictures_of_one_state_whatever_their_colours(source, t
     pool = SourcePool(pictures(states[100:], source))
     partners, true_partners = pool.partners(pictures(states[:100], target)), pictures(states[:100], source)
     assert (partners - true_partners).abs().mean() < 0.2 * (partners.flip(3) - true_partners).abs().mean()
+
+
+@pytest.mark.parametrize("given", [{"srm.swap_from": "target"}, {"alignment.source_batch": "rollout"}], ids=str)
+def test_pairing_by_silhouettes_resumes_exactly(given):
+    small = {"frames": 512, "num_envs": 4, "ppo.rollout_steps": 16, "target.size": 64, "alignment.batch_size": 16}
+    settings = settings_of(env="visual-cartpole", algorithm="wappo", **small, **given)
+    assert settings.alignment.estimator == "silhouettes"
+    whole, resumed = train_and_resume(settings, lambda agent: agent.frames >= 256)
+    assert whole.to_bytes() == resumed.to_bytes()
 
 
 def test_wappo_balances_the_pole_in_a_look_of_the_opposite_contrast_that_it_never_acted_in():
