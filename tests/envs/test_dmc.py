@@ -76,9 +76,15 @@ def test_rewards_and_pixels_are_dm_controls(task):
         for action in np.random.default_rng(0).uniform(-1, 1, (6, *envs.action_space.shape)):
             expected = sum(stock.step(action).reward for _ in range(settings.observation.action_repeat))
             assert envs.step(np.array([0]), action[None])[0][0] == pytest.approx(expected)
-        change = np.abs(envs.newest_frames()[0].astype(int) - stock.physics.render(84, 84, camera_id=0))
+        changes = []
+        for seed in range(10):
+            changes.append(np.abs(envs.newest_frames()[0].astype(int) - stock.physics.render(84, 84, camera_id=0)))
+            envs.reset(np.array([0]), np.array([seed]))
+            with stock.physics.reset_context():
+                stock.physics.set_state(envs.engine.lanes[0].physics.get_state())
     stock.physics.free()
-    assert change.mean() < 0.1
+    assert changes[0].mean() < 0.1 and np.mean(changes) < 0.1
+    assert max(change.mean() for change in changes) < 0.125  # a single frame may be a little further off
 
 
 @pytest.mark.parametrize("domain", SHIFTS)

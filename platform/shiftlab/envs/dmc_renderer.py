@@ -16,8 +16,9 @@ from shiftlab.shifts.view import BOX_SIDE, Box, Edit
 _TEXTURE, _MATERIAL = mujoco.mjtObj.mjOBJ_TEXTURE, mujoco.mjtObj.mjOBJ_MATERIAL
 
 # Round shapes have 16 rings of faces, each thinner than a pixel, and most of a software frame's time goes into them.
-# By model and camera, these fewer rings keep the picture within 0.1 of 255 of dm_control's. Walker's needs them all.
-_ENOUGH_STACKS = {("cartpole", 0): 6, ("ball_in_cup", 0): 4, ("cheetah", 0): 6, ("finger", 0): 10}
+# By model and camera, these fewer rings keep the picture within 0.1 of 255 of dm_control's.
+# Walker and finger need them all.
+_ENOUGH_STACKS = {("cartpole", 0): 6, ("ball_in_cup", 0): 4, ("cheetah", 0): 6}
 
 # Each model is loaded with these. Nothing shows them until a shift asks for a box.
 BOX_ASSETS = f"""
