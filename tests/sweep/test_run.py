@@ -87,13 +87,13 @@ def test_a_local_run_uses_loopback_only_and_leaves_nothing_behind(first_run):
 
 def test_a_finished_sweep_trains_nothing_and_more_frames_go_on_from_it(spec, out):
     before, old = policy_files(out), records(out)
-    more_cores = f"resources.cpus={min(usable_cores(), 2)}"
-    assert "2 of them are done already" in in_process("run", spec, more_cores, "--out", out)
+    assert "2 of them are done already" in in_process("run", spec, "--out", out)
     assert policy_files(out) == before
-    in_process("run", spec, "arms=drq", "frames=320", "seeds=[0,1]", "--out", out)
+    more_cores = f"resources.cpus={min(usable_cores(), 2)}"
+    in_process("run", spec, "arms=drq", "frames=400", "seeds=[0,1]", more_cores, "--out", out)
     new = records(out)
     assert all(scores in new[label] for label in old for scores in old[label])
-    assert [new[f"drq seed={seed}"][-1].updates for seed in (0, 1)] == [320, 320]
+    assert [new[f"drq seed={seed}"][-1].updates for seed in (0, 1)] == [400, 400]
     assert before.items() <= policy_files(out).items() and "3 done" in in_process("status", out)
 
 
