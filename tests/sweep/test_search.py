@@ -2,12 +2,14 @@
 
 import json
 import math
+import re
 from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
 import torch
 
+from shiftlab.cli.planning import print_plan
 from shiftlab.errors import InputError
 from shiftlab.evaluation.policy import load_policy
 from shiftlab.store.location import Location
@@ -65,6 +67,12 @@ def test_halving_extends_the_best_third_and_confirms_the_winner_on_fresh_seeds(t
         (1000, True)
     ] + [(3000, True)] * 6 + [(9000, False)]
     assert contests_in(plan)[0][0].frames == 2 * (27 * 1000 + 9 * 2000 + 3 * 6000)
+
+
+def test_the_plan_shows_a_searched_cell_with_the_searchs_seeds(tmp_path, capsys):
+    print_plan(plan_of(tmp_path, "halving", {"srm.r2": [0.2, 0.3]}))
+    rows = re.findall(r"^(\S+) .*dmc\S+ +(\d+, \d+) +(.*9,024)", capsys.readouterr().out, re.MULTILINE)
+    assert rows == [("drq", "0, 1", "9,024")] + 2 * [("drq+srm", "100, 101", "up to 9,024")]
 
 
 def test_a_cell_with_a_failed_seed_does_not_win_on_the_other(tmp_path):

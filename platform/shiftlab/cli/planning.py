@@ -58,6 +58,14 @@ def _announce_search(plan: Plan) -> None:
         say(f"{first.arm} in {first.settings.env} trains cells on seeds {seeds}: {rounds}. It chooses by {domain}.")
 
 
+def _searched_cells(plan: Plan) -> dict[tuple[str, str], tuple[int, ...]]:
+    """The seeds that a search tries each cell on, by arm and cell."""
+    from shiftlab.sweep.search import contests_in
+
+    contests = contests_in(plan)[0] if plan.spec.search else []
+    return {(trial.arm, cell_label(trial.cell)): contest.seeds for contest in contests for trial in contest.cells}
+
+
 def print_time_estimate(plan: Plan) -> None:
     from shiftlab.sweep.timing import estimate_seconds
 
@@ -72,13 +80,15 @@ def print_plan(plan: Plan) -> None:
     cells: dict[tuple[str, str], list[Settings]] = {}
     for trial in plan.trials:
         cells.setdefault((trial.arm, cell_label(trial.cell)), []).append(trial.settings)
+    searched = _searched_cells(plan)
     rows = []
     for (arm, cell), (first, *others) in list(cells.items())[:MAX_ROWS]:
         share = masked_share(first)
         masked = "–" if first.srm is None else "drawn" if share is None else f"{share:.1%}"
-        seeds = ", ".join(str(settings.seed) for settings in (first, *others))
+        seeds = searched.get((arm, cell)) or [settings.seed for settings in (first, *others)]
+        frames = "up to " * ((arm, cell) in searched) + f"{first.final_frames:,}"
         marks = marks_for(first.sees_target, bool(first.privileges))
-        rows.append([arm + marks, cell, first.env, seeds, f"{first.final_frames:,}", masked])
+        rows.append([arm + marks, cell, first.env, ", ".join(map(str, seeds)), frames, masked])
     print_rows(["Arm", "Cell", "Env", "Seeds", "Frames", "Bins masked"], rows, range(4, 6))
     if len(cells) > MAX_ROWS:
         say(f"... and {len(cells) - MAX_ROWS:,} more cells; --json lists all.")
