@@ -51,7 +51,7 @@ def weights(tmp_path_factory):
 
 
 def pytest_collection_modifyitems(items):
-    """The slowest files first, so that both workers end together."""
+    """The slowest files first, so that the workers end together."""
     slowest = ("test_following_the_docs.py", "test_resume.py", "test_run.py", "test_algorithms.py")
     items.sort(key=lambda item: item.path.name not in slowest)
     gc.freeze()  # otherwise every full collection walks through all the libraries

@@ -21,8 +21,9 @@ SHORT = ["warmup_steps=40", "sac.updates_per_step=0.1", "eval.episodes=1", "eval
 ON_A_TOY = [*SHORT, "frames=120", "seeds=0"]
 # Few pictures and one renderer, since those cost the most.
 ON_DM_CONTROL = [*SHORT, "frames=2400", "observation.action_repeat=50", "num_envs=1"]
-PAGES = ["specs", "domains", "plugins", "guides/new-augmentation", "guides/own-env", "guides/extend-a-sweep"]
-PAGES += ["guides/new-method", "guides/new-suite"]
+SLOW_PAGES = ["domains", "plugins", "guides/new-augmentation", "guides/extend-a-sweep", "guides/new-suite"]
+PAGES = ["specs", "guides/own-env", "guides/new-method"]
+PAGES += [pytest.param(page, marks=pytest.mark.slow) for page in SLOW_PAGES]
 TESTED_WITH_STAND_INS = r"shiftlab data [-\w]|Tuner"  # in tests/envs and tests/rllib
 
 

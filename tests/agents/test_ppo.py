@@ -214,6 +214,7 @@ def test_pairing_by_silhouettes_resumes_exactly(given):
     assert whole.to_bytes() == resumed.to_bytes()
 
 
+@pytest.mark.slow
 def test_wappo_balances_the_pole_in_a_look_of_the_opposite_contrast_that_it_never_acted_in():
     looks = {"source": 102, "target": 103}
     policy, _ = train(settings_of(env="visual-cartpole", algorithm="wappo", looks=looks, frames="250k"))

@@ -24,6 +24,7 @@ def test_a_colour_nine_times_as_rare_weighs_more():
     assert white / black == pytest.approx(9**0.7, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_a_thin_limb_is_recoloured_and_not_painted_out():
     frames, _ = paired_frames(settings_of(env="dmc/cartpole-swingup"), ["train", "look:11"], episodes=16, steps=100)
     source, target = (torch.from_numpy(each).flatten(0, 1).movedim(3, 1) for each in frames.values())

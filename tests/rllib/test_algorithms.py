@@ -74,6 +74,7 @@ def test_a_student_resumes_exactly_and_a_larger_budget_gets_a_new_one(tmp_path):
         algorithm.stop()
 
 
+@pytest.mark.slow
 def test_remote_runners_play_a_users_env_and_a_killed_one_comes_back():
     config = DrQConfig().environment("support.toys:sides").env_runners(num_env_runners=2).training(**TOY)
     algorithm = config.training(gamma=0.3, sac={"updates_per_step": 1}).build_algo()
@@ -121,6 +122,7 @@ def test_trials_share_a_buffer_which_ends_with_the_last():
             ray.get(second.sample.remote(2))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policy", ["random", "current"])
 def test_a_killed_buffer_comes_back_and_training_is_unchanged(policy):
     def trained(kill):

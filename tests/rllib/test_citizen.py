@@ -80,6 +80,7 @@ def fit(config, folder, iterations, **tuning):
     return tune.Tuner(config.algo_class, param_space=config, run_config=run, tune_config=tuning).fit()
 
 
+@pytest.mark.slow
 def test_population_based_training_changes_the_rate_that_a_copied_trial_learns_at(tmp_path):
     scheduler = PopulationBasedTraining(
         "training_iteration",

@@ -28,6 +28,7 @@ def bucket(monkeypatch):
     server.stop()
 
 
+@pytest.mark.slow
 def test_run_status_eval_and_report_work_on_a_bucket(bucket, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "spec.yaml").write_text("{env: visual-cartpole, num_envs: 2, frames: 1000}")

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from support.command import in_process
+from support.command import in_process, shiftlab
 from support.faults import records, run_with_faults
 
 ANY = {"eval": {"episodes": 1, "curve_episodes": 1}, "checkpoint.every_seconds": 0.3, "observation.size": 16}
@@ -28,16 +28,19 @@ WAPPO = {
 
 
 @pytest.mark.parametrize(
-    "settings, faults, scores",
-    [(DRQ, ["kill a trial", "SIGTERM"], 4), (WAPPO, ["kill the driver"], 8)],
-    ids=["drq+srm", "wappo"],
+    "settings, faults, finish, scores",
+    [
+        pytest.param(DRQ, ["SIGTERM"], in_process, 4, id="drq+srm"),
+        pytest.param(DRQ, ["kill a trial", "Ctrl-C"], shiftlab, 4, id="drq+srm under Ray", marks=pytest.mark.slow),
+        pytest.param(WAPPO, ["kill a trial", "kill the driver"], shiftlab, 8, id="wappo", marks=pytest.mark.slow),
+    ],
 )
-def test_a_run_that_was_killed_and_resumed_gives_exactly_the_same_episodes(settings, faults, scores, tmp_path):
+def test_a_run_that_was_killed_and_resumed_gives_exactly_the_same_episodes(settings, faults, finish, scores, tmp_path):
     (spec := tmp_path / "spec.json").write_text(json.dumps(ANY | settings))
     calm, stormy = tmp_path / "calm", tmp_path / "stormy"
     assert list(run_with_faults(spec, stormy, faults, np.random.default_rng(0), latest=0.4)) == faults
     assert "done" not in in_process("status", stormy)
-    for out in (calm, stormy):
-        in_process("run", spec, "--out", out)
+    finish("run", spec, "--out", stormy)
+    in_process("run", spec, "--out", calm)
     assert records(stormy) == records(calm)
     assert [len(each) for each in records(calm).values()] == [scores]

@@ -105,7 +105,7 @@ def test_old_and_new_seeds_are_scored_on_the_same_domains(spec, out):
 
 def test_what_would_mix_or_overwrite_results_is_refused(spec, out, tmp_path):
     before = records(out)
-    assert "sac.discount: 0.3" in in_process("run", spec, "sac.discount=0.5", "--out", out, status=2)
+    assert "sac.discount: 0.3" in shiftlab("run", spec, "sac.discount=0.5", "--out", out, status=2)
     assert "already trained" in in_process("run", spec, "frames=200", "--out", out, status=2)
     with sole_driver(Location.of(out)):
         assert "in use by process" in in_process("run", spec, "--out", out, status=2)
@@ -114,6 +114,7 @@ def test_what_would_mix_or_overwrite_results_is_refused(spec, out, tmp_path):
     assert records(out) == before
 
 
+@pytest.mark.slow
 def test_failures_stay_small(spec, tmp_path):
     envs = "grid.env=[support.toys:sides, support.toys:crashing, support.toys:huge_rewards]"
     (tmp_path / "spec.yaml").write_text(SPEC.replace("looks: {source: 0, target: 1}", ""))

@@ -59,6 +59,7 @@ def test_preview_shows_each_domain_and_augmentation(tmp_path):
     assert len({row.tobytes() for row in rows}) == 3 + 1 + 3  # domains, the shift, SRM's strategies
 
 
+@pytest.mark.slow
 def test_doctor_passes_here_and_gives_the_fix_for_a_broken_renderer(monkeypatch):
     assert "ok    rendering" in shiftlab("doctor")
     monkeypatch.setenv("MUJOCO_GL", "disable")
@@ -66,6 +67,7 @@ def test_doctor_passes_here_and_gives_the_fix_for_a_broken_renderer(monkeypatch)
     assert "apt-get install libegl1" in in_process("doctor", status=1)
 
 
+@pytest.mark.slow
 def test_software_rendering_beside_an_idle_gpu_is_pointed_out(monkeypatch):
     monkeypatch.setattr(doctor, "gpu_names", lambda: ["GPU 0: Some card"])
     monkeypatch.setenv("LIBGL_ALWAYS_SOFTWARE", "1")
