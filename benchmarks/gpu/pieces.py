@@ -12,6 +12,8 @@ from shiftlab.evaluation.policy import Policy
 from shiftlab.settings.schema import Settings
 from shiftlab.training import Trainer
 
+EPISODES_PER_LINE = 25
+
 
 def train_a_piece(settings: Settings, file: Path, deadline: float) -> bool:
     """It goes on from `file`'s checkpoint. Returns whether the policy is finished, and saved as `file`."""
@@ -27,7 +29,12 @@ def train_a_piece(settings: Settings, file: Path, deadline: float) -> bool:
             replay.restore_frames(replay.oldest, saved["frames"].numpy())
             agent.restore(saved["agent"])
             trainer.collector.restore(saved["lanes"])
-        for _ in trainer.steps():
+        returns: list[float] = []
+        for segment in trainer.steps():
+            returns += segment.episode_returns.tolist() if segment else []
+            if len(returns) >= EPISODES_PER_LINE:
+                print(f"{file.stem}: {agent.frames:,} frames, return {fmean(returns):.0f}, {time.strftime('%X')}")
+                returns.clear()
             if time.monotonic() > deadline:
                 frames = torch.from_numpy(replay.read_frames(replay.oldest, replay.written))
                 state = {"agent": agent.state(), "replay": replay.state(), "lanes": trainer.collector.state()}

@@ -16,6 +16,7 @@ def compile_update(update: Callable[..., Any], state: Iterable[Tensor]) -> Calla
         torch._dynamo.mark_static_address(tensor)
     # Stock random kernels draw what the eager update would, so that the two can be compared.
     options: dict[str, Any] = {"triton.cudagraphs": True, "fallback_random": True}
+    options["loop_ordering_after_fusion"] = False  # on CUDA, torch 2.11 crashes as it reorders the optimisers' loops
     compiled = torch.compile(update, fullgraph=True, dynamic=False, options=options)
 
     @torch._dynamo.config.patch(trace_autograd_ops=True, rewrite_assert_with_torch_assert=False)
