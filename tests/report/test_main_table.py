@@ -185,3 +185,10 @@ def test_strength_and_sensitivity(tmp_path):
     panels = {panel.get_title(): panel for panel in curves.sensitivity_figure(comparison, SWINGUP).axes}
     assert panels["color:0.1"].lines[0].get_xydata().tolist() == [[0.001, 700], [0.1, 300]]
     assert curves.learning_figure(comparison) is None  # nothing was scored along the way
+
+
+def test_a_cell_with_fewer_seeds_is_named_with_its_task(tmp_path):
+    folder = Folder(tmp_path)
+    for env, arm, seeds in [(SWINGUP, "base", 3), (SWINGUP, "new", 3), (WALK, "base", 3), (WALK, "new", 2)]:
+        folder.add(arm, {"train": [900, 880, 860][:seeds], "color_hard": [300, 330, 290][:seeds]}, env=env)
+    assert f"Seeds: 3, but 2 for new on {WALK}." in main_tables(compare([folder.sweep.folder]))["color_hard"].notes

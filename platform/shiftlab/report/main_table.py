@@ -1,5 +1,6 @@
 """A paper's main table, one per domain: tasks down, methods across, and their mean."""
 
+from collections import Counter
 from collections.abc import Sequence
 from math import isnan, nan, sqrt
 from statistics import fmean
@@ -130,12 +131,14 @@ def _add_outside(
 
 
 def _seed_note(comparison: Comparison, rows: list[Row]) -> str:
-    by_count: dict[int, dict[str, None]] = {}
-    for row in rows:
-        by_count.setdefault(len(row.runs), {})[comparison.contender(row.group)] = None
-    if len(by_count) == 1:
-        return f"Seeds: {len(rows[0].runs)}."
-    return f"Seeds: {'; '.join(f'{count} for ' + ', '.join(names) for count, names in by_count.items())}."
+    """The usual count, and then each row that has another."""
+    ((usual, _),) = Counter(len(row.runs) for row in rows).most_common(1)
+    others = [
+        f"{len(row.runs)} for {comparison.contender(row.group)} on {row.group.task}"
+        for row in rows
+        if len(row.runs) != usual
+    ]
+    return f"Seeds: {usual}, but {'; '.join(dict.fromkeys(others))}." if others else f"Seeds: {usual}."
 
 
 def _notes(comparison: Comparison, rows: list[Row]) -> list[str]:
