@@ -22,8 +22,8 @@ ON_A_TOY = [*SHORT, "frames=120", "seeds=0"]
 # Few pictures and one renderer, since those cost the most.
 ON_DM_CONTROL = [*SHORT, "frames=2400", "observation.action_repeat=50", "num_envs=1"]
 SLOW_PAGES = ["domains", "plugins", "guides/new-augmentation", "guides/extend-a-sweep", "guides/new-suite"]
-PAGES = ["specs", "guides/own-env", "guides/new-method"]
-PAGES += [pytest.param(page, marks=pytest.mark.slow) for page in SLOW_PAGES]
+SLOW_PAGES += ["specs", "guides/own-env"]
+PAGES = ["guides/new-method", *(pytest.param(page, marks=pytest.mark.slow) for page in SLOW_PAGES)]
 TESTED_WITH_STAND_INS = r"shiftlab data [-\w]|Tuner"  # in tests/envs and tests/rllib
 
 

@@ -16,6 +16,7 @@ SAC = {"frames": 300, "warmup_steps": 100, "sac": TINY_SAC | {"discount": 0.3, "
 PPO = {"frames": 2500, "num_envs": 8, "ppo": {"convolutions": [[2, 4, 4]], "rollout_steps": 16, "discount": 0.3}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm, given", [("sada", SAC), ("secant", SAC), ("ppo", PPO)])
 def test_an_agent_learns_what_only_the_vector_tells(algorithm, given, tmp_path):
     options = {"discrete": algorithm == "ppo"}

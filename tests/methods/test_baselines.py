@@ -64,6 +64,7 @@ def test_in_the_ppo_family_too(name):
     assert returns(whole) > 3.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["madi", "simgrl", "pieg"])
 def test_an_encoder_of_its_own_exports(name, tmp_path):
     settings = toy(name, **{"observation.frame_stack": 2})

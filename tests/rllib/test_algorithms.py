@@ -52,6 +52,7 @@ def test_a_checkpoint_goes_on_exactly(tmp_path):
     restored.stop()
 
 
+@pytest.mark.slow
 def test_a_student_resumes_exactly_and_a_larger_budget_gets_a_new_one(tmp_path):
     def build(frames):
         return SECANTConfig().environment("support.toys:sides").training(frames=frames, **TOY).build_algo()

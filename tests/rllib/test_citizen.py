@@ -97,6 +97,7 @@ def test_population_based_training_changes_the_rate_that_a_copied_trial_learns_a
     assert rates.count(0.0123) == 1 and [result.metrics["frames"] for result in results] == [4096, 4096]
 
 
+@pytest.mark.slow
 def test_asha_runs_a_wrong_cell_ends_alone_and_the_results_can_be_reported(tmp_path):
     config = toy("ppo").training(srm={"r1": tune.grid_search([0.1, 0.4, 0.2]), "r2": 0.3}, eval={"episodes": 3})
     results = fit(config, tmp_path, 2, scheduler=ASHAScheduler(max_t=2, reduction_factor=2))

@@ -128,6 +128,7 @@ def test_failures_stay_small(spec, tmp_path):
     assert sorted("not finite" in text for text in errors) == [False, True]
 
 
+@pytest.mark.slow
 def test_eval_adds_each_domain_once(out):
     assert "newly scored: 2" in shiftlab("eval", out, "--domain", "Noise", "--domain", "own_domain:smudge")
     once = (out / "report/episodes.csv").read_text()
