@@ -12,7 +12,7 @@ from shiftlab.evaluation.episodes import play_domains
 from shiftlab.evaluation.export import export_onnx
 from shiftlab.evaluation.policy import Policy
 from shiftlab.methods.masker import scenes
-from shiftlab.methods.masker.labels import masks_from_motion
+from shiftlab.methods.masker.labels import masks_from_motion, pose_rarities
 from shiftlab.sweep.grid import PlannedTrial
 from shiftlab.sweep.preflight import check_trials
 from shiftlab.sweep.sharing import main_training_key
@@ -48,6 +48,13 @@ def test_masks_from_motion_are_nearly_the_simulators_though_the_camera_follows_o
             masks.append(env.masks()[0] > 127)
     found, masks = masks_from_motion(torch.tensor(np.array(frames))).numpy() > 127, np.array(masks)
     assert (found & masks).sum() / (found | masks).sum() > 0.75 and 0.01 < masks.mean() < 0.15
+
+
+def test_a_rare_pose_is_drawn_more_often_than_the_usual_one_and_an_empty_frame_can_be_drawn():
+    masks = torch.zeros(101, 40, 40, dtype=torch.uint8)
+    masks[:99, :20, 16:20], masks[99, 20:, 16:20] = 255, 255
+    usual, rare, empty = pose_rarities(masks)[-3:]
+    assert rare / usual == pytest.approx((0.99 / 0.01) ** 0.5, rel=0.15) and empty > 0
 
 
 def test_it_learns_resumes_exactly_and_is_one_file_that_exports_and_shows_its_masks(tmp_path):

@@ -26,9 +26,9 @@ class Masker(DrQ):
             12_500, "Agent steps that the teacher plays for the masker and the student.", ge=1, le=10**6
         )
         size: int = setting(84, "Side of the pictures that the masker sees.", ge=40, le=256)
-        width: int = setting(16, "Filters in each of the masker's layers.", ge=4, le=256)
-        masker_updates: float = setting(0.5, "The masker's updates per step played.", gt=0, le=100)
-        student_updates: float = setting(0.6, "The student's updates per step played.", gt=0, le=100)
+        width: int = setting(16, "The masker's filters per layer. Its coarse layers have twice as many.", ge=4, le=256)
+        masker_updates: float = setting(0.45, "The masker's updates per step played.", gt=0, le=100)
+        student_updates: float = setting(0.5, "The student's updates per step played.", gt=0, le=100)
 
     later_options = tuple(option.name for option in fields(Options))
 

@@ -1,6 +1,7 @@
 """Masks of the body, from nothing but pictures of the training domain."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 SAMPLES = 600
@@ -40,3 +41,10 @@ def masks_from_motion(frames: Tensor) -> Tensor:
     """From uint8 (N, 3, H, W) to uint8 (N, H, W), 255 on the body."""
     table = 255 * moving_colors(frames).byte()
     return torch.cat([table[color_numbers(chunk)] for chunk in frames.split(256)])
+
+
+def pose_rarities(masks: Tensor) -> Tensor:
+    """For each uint8 mask, how seldom the body covers those pixels. A good teacher holds one pose most of the time."""
+    shares = torch.cat([F.avg_pool2d(chunk / 255, 4) for chunk in masks.split(256)]).flatten(1)
+    rarity = (shares.mean(0) + 0.002).rsqrt()
+    return (shares @ rarity + 0.01) / (shares.sum(1) + 0.01)

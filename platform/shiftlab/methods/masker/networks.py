@@ -1,28 +1,43 @@
 """A masker that finds the body in one frame, and a student that sees nothing but its masks."""
 
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from shiftlab.agents.encoders import Encoder, FrameMasker, plain_encoder, with_changes
 
+FIRST_GUESS = -3.0  # as a logit: few pixels are body
 MOTION_GAIN = 2.0
 STUDENT_CONVOLUTIONS = ((16, 4, 2), (32, 3, 2), (32, 3, 1))
 
 
-class BodyLogits(nn.Sequential):
-    """One logit per 2×2 pixels. The first layer sees colours alone, and the dilated ones add the surroundings."""
+def _convolution(before: int, after: int, stride: int = 1, dilation: int = 1) -> nn.Module:
+    return nn.Sequential(nn.ReLU(), nn.Conv2d(before, after, 3, stride, padding=dilation, dilation=dilation))
+
+
+class BodyLogits(nn.Module):
+    """One logit per 2×2 pixels, from a small U-Net (Ronneberger et al., 2015).
+
+    The first layer sees colours alone. The coarsest ones see the whole body, and so tell a limb from a table's leg.
+    """
 
     def __init__(self, width: int) -> None:
-        super().__init__(
-            *(nn.Conv2d(3, 16, 1), nn.ReLU(inplace=True)),
-            *(nn.Conv2d(16, width, 4, stride=2, padding=1), nn.ReLU(inplace=True)),
-            *(nn.Conv2d(width, width, 3, padding=2, dilation=2), nn.ReLU(inplace=True)),
-            *(nn.Conv2d(width, width, 3, padding=3, dilation=3), nn.ReLU(inplace=True)),
-            *(nn.Conv2d(width, width, 3, padding=1), nn.ReLU(inplace=True)),
-            nn.Conv2d(width, 1, 1),
+        super().__init__()
+        self.fine = nn.Sequential(nn.Conv2d(3, 16, 1), nn.ReLU(inplace=True), nn.Conv2d(16, width, 4, 2, padding=1))
+        self.middle = _convolution(width, 2 * width, stride=2)
+        self.coarse = nn.Sequential(
+            _convolution(2 * width, 2 * width, stride=2),
+            _convolution(2 * width, 2 * width),
+            _convolution(2 * width, 2 * width, dilation=2),
         )
+        self.back_to_fine = _convolution(2 * width, width)
+        self.out = nn.Sequential(_convolution(width, width), nn.ReLU(inplace=True), nn.Conv2d(width, 1, 1))
 
     def forward(self, frames: Tensor) -> Tensor:
-        return super().forward(4 * frames - 2)
+        fine = self.fine(4 * frames - 2)
+        middle = self.middle(fine)
+        middle = middle + F.interpolate(self.coarse(middle), middle.shape[-2:])
+        fine = fine + F.interpolate(self.back_to_fine(middle), fine.shape[-2:])
+        return self.out(fine) + FIRST_GUESS
 
 
 class Changes(nn.Module):

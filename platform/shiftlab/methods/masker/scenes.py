@@ -24,40 +24,58 @@ class Scenes:
         device = self.generator.device
         axis = torch.linspace(0, 1, CANVAS_SIDE, device=device)
         topmost = torch.zeros(count, CANVAS_SIDE, CANVAS_SIDE, dtype=torch.uint8, device=device)
+        leaves = self.uniform(0.05, 1, count, 1, 1) * LEAVES  # real scenes have empty walls as well as clutter
         for leaf in range(1, LEAVES):
             across, down = axis - self.uniform(0, 1, count, 1, 1), axis[:, None] - self.uniform(0, 1, count, 1, 1)
             angle = self.uniform(-math.pi, math.pi, count, 1, 1) * (leaf % 2)
             length, width = self.uniform(-2.5, 0.7, 2, count, 1, 1).exp() * 0.6 / leaf**0.45
             along, athwart = across * angle.cos() + down * angle.sin(), down * angle.cos() - across * angle.sin()
-            topmost.masked_fill_((along.abs() < length) & (athwart.abs() < width), leaf)
+            if leaf % 4 < 2:  # a long thin bar, which is what a limb is most easily mistaken for
+                length, width = 3 * length, self.uniform(0.003, 0.02, count, 1, 1)
+            topmost.masked_fill_((along.abs() < length) & (athwart.abs() < width) & (leaf < leaves), leaf)
         colors = self.uniform(0, 1, count, 1, LEAVES).lerp(self.uniform(0, 1, count, 3, LEAVES), 0.5)
         flat = colors.gather(2, topmost.flatten(1).long()[:, None].expand(-1, 3, -1)).unflatten(2, topmost.shape[1:])
         for cells, depth in ((5, 0.2), (24, 0.08)):
             flat += F.interpolate(self.uniform(-depth, depth, count, 1, cells, cells), CANVAS_SIDE, mode="bilinear")
         return flat
 
-    def _clutter(self, clips: Tensor, body_color: Tensor) -> Tensor:
-        """Leaves that are turned, zoomed and drifting, of any saturation and contrast. Half take the body's tint."""
-        count, steps, _, size, _ = clips.shape
-        angle = self.uniform(-math.pi, math.pi, count, 1) * self.uniform(0, 1, count, 1).round()
-        zoom = self.uniform(-0.7, 0.7, count, 1).exp() * size / CANVAS_SIDE
-        drift = self.uniform(-0.02, 0.02, 2, count, 1) * torch.arange(steps, device=clips.device)
+    def _drifting(self, pictures: Tensor, like: Tensor, zoom: Tensor, mode: str) -> Tensor:
+        """A clip of the shape of `like` from each picture: turned, moved and stretched by `zoom` (2, N, 1)."""
+        count, steps, _, size, _ = like.shape
+        is_askew = self.uniform(0, 1, count, 1).round()  # half of the time, edges stay level or upright
+        turns = self.uniform(-2, 2, count, 1).round() + is_askew * self.uniform(-0.5, 0.5, count, 1)
+        angle = (turns * math.pi / 2).expand(-1, steps)
+        drift = self.uniform(-0.02, 0.02, 2, count, 1) * torch.arange(steps, device=like.device)
         across, down = self.uniform(-0.6, 0.6, 2, count, 1) + drift
-        cos, sin = (zoom * angle.cos()).expand(-1, steps), (zoom * angle.sin()).expand(-1, steps)
-        transforms = torch.stack([cos, -sin, across, sin, cos, down], dim=-1).view(-1, 2, 3)
+        cos, sin = zoom * angle.cos(), zoom * angle.sin()
+        transforms = torch.stack([cos[0], -sin[0], across, sin[1], cos[1], down], dim=-1).view(-1, 2, 3)
         grid = F.affine_grid(transforms, [count * steps, 3, size, size], align_corners=False)
+        seen = F.grid_sample(pictures, grid.view(count, -1, size, 2), mode, "reflection", align_corners=False)
+        return seen.unflatten(2, (steps, size)).transpose(1, 2)
+
+    def _clutter(self, clips: Tensor, body_color: Tensor) -> Tensor:
+        """Leaves of any saturation and contrast. Half take the body's tint."""
+        count, steps, _, size, _ = clips.shape
         canvases = self.canvases[self.uniform(0, CANVASES - 1, count).round().long()]
-        leaves = F.grid_sample(canvases, grid.view(count, -1, size, 2), padding_mode="reflection", align_corners=False)
-        leaves = leaves.unflatten(2, (steps, size)).transpose(1, 2)
+        zoom = self.uniform(-0.7, 0.7, count, 1).exp() * size / CANVAS_SIDE
+        leaves = self._drifting(canvases, clips, zoom.expand(2, -1, -1), "bilinear")
 
         each = (count, 1, 1, 1, 1)
         grey = leaves.mean(2, keepdim=True)
-        color = (leaves - grey) * self.uniform(0, 1.3, *each).square()
+        color = (leaves - grey) * self.uniform(0, 1.6, *each).square()
         grey = (grey - 0.5) * self.uniform(0.3, 1.5, *each) + self.uniform(0.25, 0.7, *each)
         grey = grey + self.uniform(-1, 1, count, steps, 1, size, size) * self.uniform(0, 0.4, *each).square()
         tint = body_color / body_color.mean(2, keepdim=True).clamp(min=0.01) - 1
         tint = tint * self.uniform(-1.2, 1.2, *each).clamp(min=0) + self.uniform(-0.15, 0.15, count, 1, 3, 1, 1)
         return grey * (1 + tint) + color
+
+    def _with_decoys(self, background: Tensor, body: Tensor, masks: Tensor) -> Tensor:
+        """Loose pieces of the body lie about, so that only the whole of its shape gives the real one away."""
+        count, size = len(body), body.shape[-1]
+        pieces = masks[:, 0] * (F.interpolate(self.uniform(-1, 1, count, 1, 7, 7), size, mode="bilinear") > 0)
+        pictures = torch.cat([body[:, 0] * self.uniform(0.7, 1.2, count, 1, 1, 1), pieces], dim=1)
+        decoys = self._drifting(pictures, body, self.uniform(-0.4, 0.4, 2, count, 1).exp(), "nearest")
+        return background.lerp(decoys[:, :, :3], decoys[:, :, 3:])
 
     def on_clutter(self, clips: Tensor, masks: Tensor) -> Tensor:
         count, each = len(clips), (len(clips), 1, 1, 1, 1)
@@ -69,7 +87,7 @@ class Scenes:
         # A new background need not hide everything: rails and walls may stay.
         stays = self.uniform(0, 1, count, 1, 1, clips.shape[3], 1) < self.uniform(-0.2, 0.1, *each)
         background = torch.where(stays, clips, self._clutter(clips, _mean_color(clips, masks)))
-        return background.lerp(body, masks * ~lost).clamp_(0, 1)
+        return self._with_decoys(background, body, masks).lerp(body, masks * ~lost).clamp_(0, 1)
 
     def recolored(self, clips: Tensor, masks: Tensor) -> Tensor:
         """The body, the scene's upper part and its lower part each move towards a colour of their own."""

@@ -16,8 +16,9 @@ from shiftlab.agents.recording import Recording
 from shiftlab.agents.sac_networks import SacPolicy
 from shiftlab.agents.terms import Metrics
 from shiftlab.augment.layout import channels_last
+from shiftlab.augment.spatial import random_shift
 from shiftlab.augment.srm import draw_mask
-from shiftlab.methods.masker.labels import masks_from_motion
+from shiftlab.methods.masker.labels import masks_from_motion, pose_rarities
 from shiftlab.methods.masker.scenes import Scenes
 from shiftlab.methods.secant import imitation_loss
 from shiftlab.seeding import numpy_rng
@@ -26,9 +27,11 @@ from shiftlab.settings.schema import SIMULATOR_MASKS
 if TYPE_CHECKING:
     from shiftlab.methods.masker import Masker
 
-CROP, CLUTTERED, RECOLORED, CLEAN = 40, 11, 8, 1  # a masker's batch: the side of its crops, and how many of each kind
+CLUTTERED, RECOLORED = 5, 3  # the frames of each kind in a masker's batch
+SHIFT = 3  # pixels, so that the masker cannot go by the body's exact place
 CLIP_STEPS = 10  # frames of the recording that share a look
 STUDENT_BATCH = 64
+CPU = torch.device("cpu")  # where the recording stays
 RATE, MUON_RATE = 3e-3, 6e-3
 
 
@@ -87,26 +90,25 @@ class MaskerStage(Stage):
         self._scenes.generator = torch_rng(self.device, self.seed, stream, step)
         return self._scenes
 
-    def _crops(self, count: int, step: int) -> tuple[Tensor, Tensor]:
-        """Clips of one frame, with their masks. Most show some of the body, anywhere in the crop."""
-        rng, size = numpy_rng(self.seed, "masker crops", step), self.labels.shape[-1]
-        side, frames, masks = min(CROP, size), [], []
-        for number in rng.integers(self.recording.length, size=count):
-            body = self.labels[number].numpy().ravel().nonzero()[0]
-            pixel = rng.choice(body) if len(body) and rng.random() < 0.8 else rng.integers(size * size)
-            top, left = (divmod(pixel, size) - rng.integers(side // 4, side - side // 4, 2)).clip(0, size - side)
-            frames.append(self.recording.frames[number, :, top : top + side, left : left + side])
-            masks.append(self.labels[number, None, top : top + side, left : left + side])
-        return self._floats(torch.stack(frames))[:, None], self._floats(torch.stack(masks))[:, None]
+    @cached_property
+    def _rarities(self) -> Tensor:
+        return pose_rarities(self.labels)
+
+    def _draw_frames(self, count: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        """Clips of one frame, with their masks."""
+        rows = torch.multinomial(self._rarities, count, replacement=True, generator=generator)
+        both = torch.cat([self.recording.frames[rows], self.labels[rows, None]], dim=1)
+        shifted = self._floats(random_shift(both, SHIFT, generator))[:, None]
+        return shifted[:, :, :3], shifted[:, :, 3:]
 
     def _floats(self, pixels: Tensor) -> Tensor:
         return to_float(pixels.to(self.device))
 
     def _update_masker(self, step: int) -> Tensor:
-        kinds, scenes = (CLUTTERED, RECOLORED, CLEAN), self.scenes("masker", step)
-        crops, masks = self._crops(sum(kinds), step)
-        (first, second, clean), (first_masks, second_masks, _) = crops.split(kinds), masks.split(kinds)
-        images = torch.cat([scenes.on_clutter(first, first_masks), scenes.recolored(second, second_masks), clean])
+        kinds, scenes = (CLUTTERED, RECOLORED), self.scenes("masker", step)
+        frames, masks = self._draw_frames(sum(kinds), torch_rng(CPU, self.seed, "masker frames", step))
+        (first, second), (first_masks, second_masks) = frames.split(kinds), masks.split(kinds)
+        images = torch.cat([scenes.on_clutter(first, first_masks), scenes.recolored(second, second_masks)])
         logits = self.masker.logits(channels_last(self._with_srm(images[:, 0], step)))
         loss = F.binary_cross_entropy_with_logits(logits, F.avg_pool2d(masks[:, 0], 2))
         _minimize(self.masker_optimizer, loss, step / self.masker_budget)
@@ -130,7 +132,7 @@ class MaskerStage(Stage):
         self.clips_seen += 1
 
     def _update_student(self, step: int) -> Tensor:
-        recording, generator = self.recording, torch_rng(torch.device("cpu"), self.seed, "student", step)
+        recording, generator = self.recording, torch_rng(CPU, self.seed, "student", step)
         rows = torch.randint(recording.length, (STUDENT_BATCH,), generator=generator)
         versions = torch.randint(2, (STUDENT_BATCH, 1), generator=generator)
         gains = 0.8 + 0.4 * torch.rand(STUDENT_BATCH, 1, 1, 1, generator=generator)
