@@ -15,7 +15,7 @@ def _convolution(before: int, after: int, stride: int = 1, dilation: int = 1) ->
 
 
 class BodyLogits(nn.Module):
-    """One logit per 2×2 pixels, from a small U-Net (Ronneberger et al., 2015).
+    """One logit per 2×2 pixels, from a small U-Net.
 
     The first layer sees colours alone. The coarsest ones see the whole body, and so tell a limb from a table's leg.
     """
