@@ -16,8 +16,12 @@ LOG_SECONDS = 30
 MAX_LINES = 24
 
 
-def seconds_left(standing: Standing) -> float | None:
-    """Each arm at its own pace so far, with as many trials at once as are running now."""
+def running_in(standing: Standing) -> int:
+    return sum(progress.state == "running" for _, progress in standing)
+
+
+def seconds_left(standing: Standing, at_once: int) -> float | None:
+    """Each arm at its own pace so far."""
     frames, seconds = Counter[str | None](), Counter[str | None]()
     for trial, progress in standing:
         for key in (trial.arm, None):
@@ -30,16 +34,15 @@ def seconds_left(standing: Standing) -> float | None:
         if progress.state in ("waiting", "running"):
             key = trial.arm if frames[trial.arm] else None
             left.append((trial.final_frames - progress.frames) * seconds[key] / frames[key])
-    running = sum(progress.state == "running" for _, progress in standing)
-    return max([*left, sum(left) / max(running, 1)])
+    return max([*left, sum(left) / max(at_once, 1)])
 
 
-def summary_line(standing: Standing, active: bool = True) -> str:
+def summary_line(standing: Standing, at_once: int, active: bool = True) -> str:
     states = Counter(progress.state for _, progress in standing)
     share = sum(progress.frames for _, progress in standing) / max(sum(trial.final_frames for trial, _ in standing), 1)
     names = {"running": "running" if active else "stopped"}
     line = ", ".join(f"{count} {names.get(state, state)}" for state, count in sorted(states.items()))
-    left = seconds_left(standing)
+    left = seconds_left(standing, at_once)
     return f"{line}; {share:.0%} of frames" + (f"; about {duration(left)} left" if left else "")
 
 
@@ -60,6 +63,7 @@ class LiveDisplay:
         self.live = Live(console=console(), transient=True, auto_refresh=False, redirect_stderr=False)
         self.standing: dict[str, tuple[Trial, Progress]] = {}
         self.logged = time.monotonic()
+        self.at_once = 0  # the most so far, as a core seems idle between one trial and the next
 
     def __enter__(self) -> Self:
         return self
@@ -78,6 +82,7 @@ class LiveDisplay:
 
     def begin(self, trials: list[Trial]) -> None:
         self.standing = {trial.folder.uri: (trial, trial.progress()) for trial in trials}
+        self.at_once = 0
         if self.live.console.is_terminal:
             self.live.update(Text("Starting trials..."))
             self.live.start(refresh=True)
@@ -85,19 +90,20 @@ class LiveDisplay:
     def update(self, trial: Trial, progress: Progress) -> None:
         self.standing[trial.folder.uri] = trial, progress
         standing = list(self.standing.values())
+        self.at_once = max(self.at_once, running_in(standing))
         if progress.state != "running":
             done = f"done {trial.label} in {duration(progress.seconds)}"
             self.say(trial_line(trial, progress) if progress.state == "failed" else done)
         if self.live.is_started:
             lines = [trial_line(*pair) for pair in standing if pair[1].state == "running"][:MAX_LINES]
-            self.live.update(Text("\n".join([*lines, summary_line(standing)])), refresh=True)
+            self.live.update(Text("\n".join([*lines, summary_line(standing, self.at_once)])), refresh=True)
         elif time.monotonic() - self.logged > LOG_SECONDS:
             self.logged = time.monotonic()
-            self.say(summary_line(standing))
+            self.say(summary_line(standing, self.at_once))
 
 
 def print_status(standing: Standing, driver: str | None) -> None:
-    say(summary_line(standing, active=driver is not None))
+    say(summary_line(standing, running_in(standing), active=driver is not None))
     for state in ("failed", "running"):
         lines = [trial_line(trial, progress) for trial, progress in standing if progress.state == state]
         for line in lines if state == "failed" else lines[:MAX_LINES]:
