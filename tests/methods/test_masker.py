@@ -103,3 +103,17 @@ def test_the_progress_line_moves_while_the_frames_stand_still(tmp_path, monkeypa
     in_process("run", "recipe", *given, "options.size=40", "eval.episodes=1", "--out", tmp_path / "out")
     shares = [int(share) for share in re.findall(r"90 of 120 frames; its last stage is (\d+)% done", "\n".join(lines))]
     assert len(set(shares)) > 3 and shares == sorted(shares) and "last stage" not in lines[0]
+
+
+@pytest.mark.parametrize("algorithm", ["masker", "privileged_masker"])
+def test_the_estimate_of_the_stages_time_weighs_each_of_its_parts(algorithm):
+    costs = iter([1, 100, 10**4, 10**6])
+
+    def time_of(work):
+        work()
+        return next(costs)
+
+    with Trainer(toy(algorithm)) as trainer:
+        steps = trainer.agent.settings.stage_steps
+        seconds = trainer.agent.method.stage_after().seconds(time_of, 1.0)
+    assert seconds == steps + 2 * steps * 100 + -(-steps // 10) * 10**4 + 2 * steps * 10**6

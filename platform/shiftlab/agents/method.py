@@ -36,6 +36,10 @@ class Stage(ABC):
     def parts(self) -> dict[str, nn.Module | torch.optim.Optimizer]:
         """Everything that `update` changes, for checkpoints."""
 
+    def seconds(self, time_of: Callable[[Callable[[], object]], float], batch_scale: float) -> float:
+        """For `plan`, which then discards the stage. Its real batches are `batch_scale` times those of its settings."""
+        return self.budget * time_of(self.update) * batch_scale
+
     def state(self) -> dict[str, Any]:
         return {name: part.state_dict() for name, part in self.parts().items()} | {"updates": self.updates}
 

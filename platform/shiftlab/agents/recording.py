@@ -44,6 +44,11 @@ class Recording:
             next(self._steps, None)
             self.played += 1
 
+    def end_here(self) -> None:
+        """Drop the steps that are not played yet."""
+        self.length, self.frames = self.played, self.frames[: self.played]
+        self.masks = None if self.masks is None else self.masks[: self.played]
+
     def _play(self, open_env: OpenEnv, teacher_size: int) -> Iterator[None]:
         rng = numpy_rng(self.seed, "action noise")
         with open_env("train") as env:

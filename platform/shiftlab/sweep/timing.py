@@ -63,7 +63,7 @@ def measure(settings: Settings) -> Costs:
         else:
             learning = _seconds(lambda: agent.learn(segment)) / segment.rewards.size
         stage = agent.method.stage_after()
-        later = _seconds(stage.update) * scale * stage.budget / settings.agent_steps if stage else 0.0
+        later = stage.seconds(_seconds, scale) / settings.agent_steps if stage else 0.0
         with evaluation_envs(settings, 1) as envs:
             only = np.zeros(1, np.int64)
             scoring = _seconds(lambda: envs.reset(only, only))

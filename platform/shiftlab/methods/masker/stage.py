@@ -1,6 +1,7 @@
 """After the teacher: record its play, train the masker, draw the recording's masks, and train the student on them."""
 
 import copy
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
@@ -75,8 +76,22 @@ class MaskerStage(Stage):
             return {"mask_loss": self._update_masker(step)}
         step -= self.masker_budget
         while self.clips_seen < min(step + 1, self.clips):
-            self._mask_next_clip()
+            self._mask_clip(self.clips_seen)
+            self.clips_seen += 1
         return {} if step < self.clips else {"student_loss": self._update_student(step - self.clips)}
+
+    def seconds(self, time_of: Callable[[Callable[[], object]], float], batch_scale: float) -> float:
+        """The four parts differ much in cost, so each is timed, on a short recording."""
+        recording, steps = self.recording, self.recording.length
+        playing = time_of(lambda: recording.play_to(min(recording.played + 1, steps)))
+        recording.play_to(min(CLIP_STEPS, steps))
+        recording.end_here()
+        return (
+            steps * playing
+            + self.masker_budget * time_of(lambda: self._update_masker(0))
+            + self.clips * time_of(lambda: self._mask_clip(0))
+            + self.student_budget * time_of(lambda: self._update_student(0))
+        )
 
     @cached_property
     def labels(self) -> Tensor:
@@ -123,13 +138,12 @@ class MaskerStage(Stage):
         return mask(images) if mask else images
 
     @torch.no_grad()
-    def _mask_next_clip(self) -> None:
-        rows = slice(self.clips_seen * CLIP_STEPS, (self.clips_seen + 1) * CLIP_STEPS)
+    def _mask_clip(self, index: int) -> None:
+        rows = slice(index * CLIP_STEPS, (index + 1) * CLIP_STEPS)
         clip, masks = self._floats(self.recording.frames[None, rows]), self._floats(self.labels[None, rows, None])
-        scenes = self.scenes("student scenes", self.clips_seen)
-        changed = scenes.recolored(clip, masks) if self.clips_seen % 3 == 0 else scenes.on_clutter(clip, masks)
+        scenes = self.scenes("student scenes", index)
+        changed = scenes.recolored(clip, masks) if index % 3 == 0 else scenes.on_clutter(clip, masks)
         self.seen[:, rows] = (255 * self.masker.masks(torch.cat([clip, changed]).flatten(1, 2))).round().byte().cpu()
-        self.clips_seen += 1
 
     def _update_student(self, step: int) -> Tensor:
         recording, generator = self.recording, torch_rng(CPU, self.seed, "student", step)
