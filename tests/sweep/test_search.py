@@ -12,6 +12,8 @@ import torch
 from shiftlab.cli.planning import print_plan
 from shiftlab.errors import InputError
 from shiftlab.evaluation.policy import load_policy
+from shiftlab.report.comparison import Comparison
+from shiftlab.report.heatmaps import search_figure
 from shiftlab.store.location import Location
 from shiftlab.store.records import Scores, Sweep, Trial, file_name
 from shiftlab.store.searches import read_search
@@ -19,6 +21,7 @@ from shiftlab.sweep.grid import expand
 from shiftlab.sweep.search import contests_in, run_search
 from shiftlab.sweep.spec import spec_from
 from support.command import in_process
+from support.records import Folder
 from support.training import TINY_SAC, settings_of, train
 
 RINGS = {"srm.r1": [0, 0.05, 0.1], "srm.r2": [0.2, 0.3, 0.4], "srm.probability": [0.25, 0.5, 0.75]}
@@ -38,8 +41,8 @@ def quality(srm):
 class Scripted:
     """In place of training. `fails` picks the trials that leave no score."""
 
-    def __init__(self, fails=lambda settings: False):
-        self.asked, self.fails = [], fails
+    def __init__(self, fails=lambda settings: False, growth=0):
+        self.asked, self.fails, self.growth = [], fails, growth
 
     def __call__(self, plan, place):
         self.asked.append(plan.trials)
@@ -49,7 +52,15 @@ class Scripted:
             trial = Trial(place / "trials" / file_name(name, name), planned.arm, planned.cell, asdict(settings), 0, {})
             trial.save()
             if not self.fails(settings):
-                trial.save_scores(Scores("color_easy", "", settings.final_frames, 0, [quality(settings.srm)]))
+                trial.save_scores(
+                    Scores(
+                        "color_easy",
+                        "",
+                        settings.final_frames,
+                        0,
+                        [quality(settings.srm) + self.growth * settings.frames],
+                    )
+                )
         return {"done"}
 
 
@@ -67,6 +78,18 @@ def test_halving_extends_the_best_third_and_confirms_the_winner_on_fresh_seeds(t
         (1000, True)
     ] + [(3000, True)] * 6 + [(9000, False)]
     assert contests_in(plan)[0][0].frames == 2 * (27 * 1000 + 9 * 2000 + 3 * 6000)
+
+
+def test_the_heatmap_sets_cells_side_by_side_at_the_frames_that_all_of_them_had(tmp_path):
+    plan = plan_of(tmp_path, "halving", {"srm.r1": [0, 0.05], "srm.r2": [0.2, 0.3, 0.45]})
+    run_search(plan, Location.of(tmp_path), Scripted(growth=0.001))
+    folder = Folder(tmp_path).add("drq", {"train": [800]})
+    panel = search_figure(Comparison([folder.sweep]), "dmc/cartpole-swingup").axes[0]
+    np.testing.assert_allclose(panel.collections[0].get_array(), [[2.85, 2.95, 2.8], [2.9, 3, 2.85]])
+    assert [text.get_text() for text in panel.texts if "then" in text.get_text()] == [
+        "2.95\nthen 8.95",
+        "3\nthen 9\nwon",
+    ]
 
 
 def test_the_plan_shows_a_searched_cell_with_the_searchs_seeds(tmp_path, capsys):

@@ -1,16 +1,14 @@
 """The report's figures. Each function gives None, or nothing, where there is nothing to draw."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from statistics import fmean
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from shiftlab.report import aggregates
-from shiftlab.report.cells import digits_for, domain_label
+from shiftlab.report.cells import domain_label
 from shiftlab.report.comparison import Comparison, Row
 from shiftlab.report.contenders import failed_seeds
 from shiftlab.report.plotting import COLORS, add_legend, legend_height, line_style, panels, share_scale, wrapped
@@ -62,41 +60,6 @@ def ranking_figure(comparison: Comparison, task: str) -> Figure | None:
     }
     figure.legend(keys.values(), keys, loc="outside lower center", ncols=3)
     return figure
-
-
-def radius_figures(comparison: Comparison, task: str) -> Iterator[tuple[str, Figure]]:
-    """Per test domain: an r1 × r2 heatmap for each arm and strategy, on one colour scale."""
-    everything = comparison.rows_of(task)
-    for column in comparison.columns(task):
-        maps = defaultdict(list)
-        for row in everything:
-            choices = row.group.choices
-            if row.column == column and row.is_test and row.runs and {"srm.r1", "srm.r2"} <= choices.keys():
-                rest = [f"{key}={value}" for key, value in choices.items() if key not in ("srm.r1", "srm.r2")]
-                maps[" ".join([row.group.name, *rest]) + row.group.runs[0].trial.marks, row.group.frames].append(row)
-        if not maps:
-            continue
-        returns = [row.test.mean for rows in maps.values() for row in rows]
-        figure, axes = panels(min(len(maps), MAX_PANELS), 3, 3.4, 2.8)
-        for panel, ((title, _), rows) in zip(axes, maps.items(), strict=False):
-            _heatmap(panel, rows, (min(returns), max(returns)), digits_for(everything))
-            panel.set(title=wrapped(title), xlabel="r2", ylabel="r1")
-        figure.colorbar(axes[0].collections[0], ax=axes, label=wrapped(f"mean return in {column}"))
-        yield column, figure
-
-
-def _heatmap(panel: Axes, rows: list[Row], scale: tuple[float, float], digits: int) -> None:
-    inner, outer = (sorted({row.group.cell[key] for row in rows}, key=str) for key in ("srm.r1", "srm.r2"))
-    values = np.full((len(inner), len(outer)), np.nan)
-    for row in rows:
-        y, x = inner.index(row.group.cell["srm.r1"]), outer.index(row.group.cell["srm.r2"])
-        values[y, x] = row.test.mean
-        color = "white" if row.test.mean < fmean(scale) else "black"
-        label = f"{row.test.mean:.{digits}f}\n({row.train.mean:.{digits}f})"
-        panel.text(x + 0.5, y + 0.5, label, ha="center", va="center", color=color, fontsize=8)
-    panel.pcolormesh(values, cmap="cividis", vmin=scale[0], vmax=scale[1] + 1e-9, edgecolors="white")
-    panel.set_xticks(np.arange(len(outer)) + 0.5, map(str, outer))
-    panel.set_yticks(np.arange(len(inner)) + 0.5, map(str, inner))
 
 
 def feature_figure(comparison: Comparison, task: str) -> Figure | None:

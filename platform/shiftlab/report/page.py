@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 from PIL import Image
 
-from shiftlab.report import benchmark, curves, figures, inspections, notes, tables
+from shiftlab.report import benchmark, curves, figures, heatmaps, inspections, notes, tables
 from shiftlab.report.comparison import Comparison
 from shiftlab.report.contenders import failed_seeds
 from shiftlab.report.latex import latex_document, latex_figure, latex_tables
@@ -30,6 +30,7 @@ MAX_FIGURE_TASKS = 20
 MAX_CLIP_BYTES = 40 * 2**20
 _PER_TASK = {
     "ranking": figures.ranking_figure,
+    "search": heatmaps.search_figure,
     "strength": curves.strength_figure,
     "sensitivity": curves.sensitivity_figure,
     "distance": curves.distance_figure,
@@ -77,7 +78,7 @@ def write_report(comparison: Comparison, place: Location) -> None:
         for task in list(comparison.tasks)[:MAX_FIGURE_TASKS]:
             for kind, draw in _PER_TASK.items():
                 keep(kind, task, draw(comparison, task))
-            for domain, figure in figures.radius_figures(comparison, task):
+            for domain, figure in heatmaps.radius_figures(comparison, task):
                 keep("radii", f"{task}, {domain}", figure)
             keep("saliency", task, inspections.saliency_figure(comparison, found[task]))
             keep("frequencies", task, inspections.frequency_figure(comparison, found[task]))

@@ -11,9 +11,14 @@ NOTE = (
 )
 
 
-def search_rows(comparison: Comparison) -> list[list[str]]:
-    labels = comparison.presentation.labels
+def searched_cells(comparison: Comparison) -> list[SearchedCell]:
+    shown = comparison.presentation.arms
     cells = [cell for sweep in comparison.sweeps for cell in read_search(sweep.folder)]
+    return [cell for cell in cells if not shown or cell.arm in shown]
+
+
+def search_rows(comparison: Comparison) -> list[list[str]]:
+    labels, cells = comparison.presentation.labels, searched_cells(comparison)
     cells.sort(key=lambda each: (each.env, each.arm, -each.frames, each.score is None, -(each.score or 0)))
     return [
         [

@@ -20,6 +20,8 @@ class SearchedCell:
     seeds: int
     won: bool
     stopped: bool  # before the whole budget
+    first_frames: int  # the budget of the first round, in which every cell trained
+    first_score: float | None
 
 
 def save_search(place: Location, cells: list[SearchedCell]) -> None:

@@ -52,6 +52,7 @@ class Contest:
         self.size = self.search.cells if self.draws else len(self.cells)
         self.schedule = self.search.rounds(self.size, first.settings.frames)
         self.reached: dict[str, tuple[PlannedTrial, int, float | None]] = {}  # by cell: its last round
+        self.first_scores: dict[str, float | None] = {}
         self.winner: PlannedTrial | None = None
 
     @property
@@ -67,6 +68,7 @@ class Contest:
             yield from self._drawn_rounds(first_frames)
         else:
             yield from self._round(self.cells, first_frames)
+        self.first_scores = {label: score for label, (_, _, score) in self.reached.items()}
         last_frames = first_frames
         for count, frames in later:
             yield from self._round(self._best(last_frames)[:count], frames)
@@ -127,13 +129,22 @@ class Contest:
         return [replace(winner, settings=replace(winner.settings, seed=seed)) for seed in seeds] if winner else []
 
     def record(self) -> list[SearchedCell]:
-        found = []
-        for cell, frames, score in self.reached.values():
-            where = (cell.arm, cell.cell, cell.settings.env, frames, self.domain)
-            found.append(
-                SearchedCell(*where, score, len(self.seeds), cell is self.winner, frames < cell.settings.frames)
+        return [
+            SearchedCell(
+                arm=cell.arm,
+                cell=cell.cell,
+                env=cell.settings.env,
+                frames=frames,
+                domain=self.domain,
+                score=score,
+                seeds=len(self.seeds),
+                won=cell is self.winner,
+                stopped=frames < cell.settings.frames,
+                first_frames=self.schedule[0][1],
+                first_score=self.first_scores[label],
             )
-        return found
+            for label, (cell, frames, score) in self.reached.items()
+        ]
 
 
 def contests_in(plan: Plan) -> tuple[list[Contest], list[PlannedTrial]]:
