@@ -137,7 +137,7 @@ def test_a_file_of_episodes_gives_the_same_report_again(results, tmp_path):
 def test_the_manuals_records_can_be_reported(file, tmp_path):
     in_process("report", file, "--out", tmp_path)
     episodes, summary = pd.read_csv(file), pd.read_csv(tmp_path / "summary.csv")
-    keys = ["arm", "env", "domain"]
+    keys = ["arm", "env", "domain", *(["frames", "srm.strategy", "srm.r1", "srm.r2"] if "srm.r1" in episodes else [])]
     final = episodes[episodes.stage == "final"] if "stage" in episodes else episodes
     assert set(summary.arm) == set(episodes.arm) and summary.return_mean.notna().all()
     assert set(summary.groupby(keys).groups) == set(final.groupby(keys).groups)
