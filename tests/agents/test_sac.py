@@ -30,7 +30,7 @@ def small(preset="paper", **given):
         {"srm": LABELS_SWAP},
         {"srm.successor": "independent", "sac.strong": "overlay", "sac.overlay_crop": False},
         {"preset": "laptop", "srm": True},
-        {"preset": "laptop", "sac.pixels": "rows"},
+        {"preset": "laptop", "sac.pixels": "rows", "sac.target_entropy": -3},
     ],
     ids=str,
 )

@@ -82,6 +82,14 @@ def test_every_frame_counts_and_a_larger_budget_trains_the_teacher_on():
         assert large.agent.frames == 90 and large.agent.steps_wanted()
 
 
+@pytest.mark.parametrize("task", ["cartpole-swingup", "walker-walk", "walker-stand", "finger-spin"])
+def test_the_teacher_is_refined_before_its_frames_are_spent_and_all_fit_the_benchmarks_budget(task):
+    settings = settings_of(env=f"dmc/{task}", algorithm="masker")
+    first, last = settings.sac, settings.at(settings.main_steps * settings.observation.action_repeat).sac
+    assert (first.target_entropy, last.target_entropy) == (-1, -3) and settings.final_frames <= 500_000
+    assert last.muon_rate == pytest.approx(first.muon_rate / 10, rel=0.01)
+
+
 def test_both_forms_share_a_teacher_and_only_one_is_privileged():
     own, privileged = toy("masker"), toy("privileged_masker", options={"size": 64})
     assert main_training_key(own) == main_training_key(privileged)

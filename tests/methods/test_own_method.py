@@ -92,6 +92,16 @@ def test_scheduled_values_are_linear_in_frames():
     assert agent.torch_optimizers["temperature"].param_groups[0]["lr"] == pytest.approx(0.05)
 
 
+@pytest.mark.parametrize("key, first, last", [("discount", 0.3, 0.9), ("target_entropy", -1, -3)])
+def test_updates_take_the_scheduled_value_and_not_the_first(key, first, last):
+    def learnt(value):
+        with Trainer(toy(sac=LEARNING | {key: value})) as trainer:
+            trainer.train()
+        return trainer.agent.diagnostics()
+
+    assert learnt({0: first, 1: last}) == learnt(last) != learnt(first)
+
+
 @pytest.mark.parametrize("algorithm, key", [("drq", "sac"), ("ppo", "ppo")])
 def test_restoring_keeps_a_changed_learning_rate_and_the_step_uses_it(algorithm, key):
     before, after = (agent_of(settings_of(algorithm=algorithm, **{key: {"learning_rate": r}})) for r in (1e-3, 0.1))

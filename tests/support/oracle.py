@@ -199,7 +199,7 @@ class Oracle:
             chosen, log_probs = self.act(acts_at, generator)
             losses["actor_loss"] = (alpha * log_probs - torch.min(*self.critic(scored_at, chosen))).mean()
             gradients["actor"] = self.step(self.actor_optimizer, losses["actor_loss"])
-            surplus = -log_probs.detach() + actions.shape[1]
+            surplus = -log_probs.detach() - self.sac.target_entropy * actions.shape[1]
             gradients["temperature"] = self.step(self.alpha_optimizer, (self.log_alpha.exp() * surplus).mean())
             self.follow(self.target_critic.q1, self.critic.q1, self.sac.target_rate)
             self.follow(self.target_critic.q2, self.critic.q2, self.sac.target_rate)

@@ -46,9 +46,9 @@ def actor_loss(q: Tensor, log_probs: Tensor, alpha: Tensor) -> Tensor:
     return (alpha * log_probs - q.amin(0)).mean()
 
 
-def temperature_loss(alpha: Tensor, entropy: Tensor, action_size: int) -> Tensor:
-    """α · (H − H*), with target entropy H* = −dim(action)."""
-    return alpha * (entropy + action_size)
+def temperature_loss(alpha: Tensor, entropy: Tensor, wanted: float) -> Tensor:
+    """α · (H − H*)."""
+    return alpha * (entropy - wanted)
 
 
 class SacAgent(Agent):
@@ -111,9 +111,10 @@ class SacAgent(Agent):
             self._update_from_replay(self._updates_owed(self.settings.num_envs))
 
     def _update_from_replay(self, times: int) -> None:
+        sac = self.method.sac  # as scheduled by now
         for _ in range(times):
             rng = numpy_rng(self.settings.seed, "replay", self.updates)
-            self.update(self.replay.sample(self.sac.batch_size, self.sac.n_step, self.sac.discount, rng))
+            self.update(self.replay.sample(sac.batch_size, sac.n_step, sac.discount, rng))
 
     def update(self, batch: Batch) -> None:
         step = self._compiled_step if self.settings.resources.compile else self._step
@@ -190,5 +191,6 @@ class SacAgent(Agent):
         self.optimizers["actor"].minimize(loss, muon_steps)
         if not self.policy.actor.has_entropy:
             return {"actor_loss": loss}
-        self.optimizers["temperature"].minimize(temperature_loss(alpha, entropy, actions.shape[1]))
+        wanted = self.method.sac.target_entropy * actions.shape[1]
+        self.optimizers["temperature"].minimize(temperature_loss(alpha, entropy, wanted))
         return {"actor_loss": loss, "temperature": alpha, "entropy": entropy}

@@ -68,7 +68,7 @@ class DrQV2(DrQ):
     departures: ClassVar[tuple[str, ...]] = (
         "DrQ-v2 here makes up for the warm-up's updates in a burst, which its own code leaves out.",
     )
-    ignores: ClassVar[tuple[str, ...]] = ("sac.temperature",)
+    ignores: ClassVar[tuple[str, ...]] = ("sac.temperature", "sac.target_entropy")
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "paper": PUBLISHED_SETUP | {"sac.n_step": 3, "sac.learning_rate": 1e-4},
         "laptop": {"options.noise": {0: 1.0, 300_000: 0.3}},

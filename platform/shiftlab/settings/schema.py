@@ -76,7 +76,7 @@ class Sac:
     last_activation: bool = setting(False, "A ReLU follows the last convolution too, as it does before pooling.")
     motion_gain: float = setting(0.0, "If above 0, feed older frames as this times their change to the next.", ge=0)
     batch_size: int = setting(128, "Transitions per update.", ge=2, le=16384)
-    discount: float = setting(0.99, "Per agent step.", ge=0, lt=1)
+    discount: float = setting(0.99, "Per agent step.", scheduled=True, ge=0, lt=1)
     n_step: int = setting(1, "Rewards summed before the target bootstraps.", ge=1, le=100)
     learning_rate: float = setting(1e-3, "Adam, for encoder, critic and actor.", scheduled=True, gt=0, le=1)
     muon_rate: float = setting(
@@ -85,6 +85,9 @@ class Sac:
     muon_every: int = setting(1, "Muon moves them at every n-th step only, and n times as far.", ge=1, le=100)
     temperature: float = setting(0.1, "Initial entropy weight.", gt=0, le=100)
     temperature_rate: float = setting(1e-4, "Adam, for the entropy weight.", scheduled=True, ge=0, le=1)
+    target_entropy: float = setting(
+        -1.0, "The policy's entropy that the weight seeks, per action dimension.", scheduled=True, ge=-8, le=0
+    )
     updates_per_step: float = setting(1.0, "Updates per agent step.", gt=0, le=100)
     actor_every: int = setting(2, "Updates between steps of actor, temperature and targets.", ge=1)
     actor_in_burst: bool = setting(False, "Those three step at every update of the burst that follows the warm-up.")

@@ -1,6 +1,7 @@
 """DrQ learns the task. A tiny network then learns to find the body in clutter, and a student to act on its masks."""
 
 from dataclasses import dataclass, fields
+from typing import Any
 
 from shiftlab.agents.actions import Actions
 from shiftlab.agents.method import Stage
@@ -10,6 +11,7 @@ from shiftlab.agents.sac_networks import SacPolicy
 from shiftlab.methods.drq import DrQ
 from shiftlab.methods.masker.networks import masking_encoder
 from shiftlab.methods.masker.stage import MaskerStage
+from shiftlab.methods.masker.teacher import laptop_teacher
 from shiftlab.settings.fields import setting
 from shiftlab.settings.schema import SIMULATOR_MASKS
 
@@ -31,6 +33,10 @@ class Masker(DrQ):
         student_updates: float = setting(0.5, "The student's updates per step played.", gt=0, le=100)
 
     later_options = tuple(option.name for option in fields(Options))
+
+    @classmethod
+    def defaults(cls, env: str, preset: str) -> dict[str, Any]:
+        return (laptop_teacher(env) if preset == "laptop" else {}) | super().defaults(env, preset)
 
     @classmethod
     def steps_for_stage(cls, options: Options) -> int:
