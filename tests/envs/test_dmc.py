@@ -158,3 +158,13 @@ def test_a_shift_grows_with_its_strength(kind):
 
     plain = frames("train")
     assert 0 < np.abs(frames(f"{kind}:0.2") - plain).mean() < np.abs(frames(f"{kind}:1") - plain).mean()
+
+
+def test_training_can_have_exactly_the_scored_pictures():
+    def picture(render, for_scoring=False):
+        with PixelEnvs(settings_of(observation={"render": render}), for_scoring=for_scoring) as envs:
+            envs.reset(np.zeros(1, int), np.zeros(1, int))
+            return envs.observations
+
+    scored = picture("coarse", for_scoring=True)
+    assert np.array_equal(picture("scored"), scored) and not np.array_equal(picture("full"), scored)

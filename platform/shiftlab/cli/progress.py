@@ -20,12 +20,17 @@ def running_in(standing: Standing) -> int:
     return sum(progress.state == "running" for _, progress in standing)
 
 
+def frames_done(trial: Trial, progress: Progress) -> int:
+    """A last stage's frames are counted only when it ends, so here they are spread over it."""
+    return progress.frames + round(progress.last_stage * (trial.final_frames - progress.frames))
+
+
 def seconds_left(standing: Standing, at_once: int) -> float | None:
     """Each arm at its own pace so far."""
     frames, seconds = Counter[str | None](), Counter[str | None]()
     for trial, progress in standing:
         for key in (trial.arm, None):
-            frames[key] += progress.frames
+            frames[key] += frames_done(trial, progress)
             seconds[key] += round(progress.seconds)
     if not frames[None]:
         return None
@@ -33,7 +38,7 @@ def seconds_left(standing: Standing, at_once: int) -> float | None:
     for trial, progress in standing:
         if progress.state in ("waiting", "running"):
             key = trial.arm if frames[trial.arm] else None
-            left.append((trial.final_frames - progress.frames) * seconds[key] / frames[key])
+            left.append((trial.final_frames - frames_done(trial, progress)) * seconds[key] / frames[key])
     return max([*left, sum(left) / max(at_once, 1)])
 
 

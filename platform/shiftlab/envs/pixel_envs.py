@@ -46,7 +46,7 @@ class PixelEnvs:
         self.settings = drawn = settings
         suite = load_suite(settings.env)
         self.use(domain)
-        if for_scoring:
+        if for_scoring or settings.observation.render == "scored":
             drawn = suite.benchmark_pictures(settings, "full")
         elif settings.observation.render == "coarse" or any(each.filters for row in self.domains for each in row):
             # Noise and blocks are counted in pixels, so they too must be put on at the size at which they are scored.

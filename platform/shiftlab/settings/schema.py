@@ -12,7 +12,7 @@ from shiftlab.settings.fields import Schedule, Traits, mapping, setting
 
 Strategy = Literal["erase", "noise", "swap"]
 Radius = float | tuple[float, float]
-Render = Literal["full", "coarse", "fast"]
+Render = Literal["scored", "full", "coarse", "fast"]
 Pixels = Literal["raw", "zero_mean", "centered", "rows"]
 Convolutions = tuple[tuple[int, int, int], ...]
 
@@ -29,7 +29,7 @@ class Observation:
     size: int = setting(84, "Side of the square picture that the network sees, in pixels.", ge=16, le=256)
     frame_stack: int = setting(3, "Frames in one observation.", ge=1, le=16)
     action_repeat: int = setting(4, "Frames for which each action is held.", ge=1, le=100)
-    render: Render = setting("full", "dm_control's pictures in training. Scores are always taken on `full` ones.")
+    render: Render = setting("full", "dm_control's pictures in training. `scored` are those of the test.")
     camera: int = setting(0, "MuJoCo: the number of the camera. Quadruped's default is 2.", ge=0)
     vector: tuple[str, ...] = setting((), "Entries of the env's own observation to give the agent beside the picture.")
 

@@ -20,12 +20,12 @@ def refining(start: int, end: int) -> dict[str, Any]:
 _ANY_TASK = refining(250_000, 450_000)
 _BY_TASK: dict[str, dict[str, Any]] = {
     "dmc/cartpole-swingup": {
-        "frames": 360_000,
-        "sac.updates_per_step": 0.5,
+        "frames": 320_000,
+        "observation.render": "scored",  # unsmoothed edges make the thin pole flicker
+        "sac.updates_per_step": 0.4,
         "sac.muon_every": 2,
-        **refining(130_000, 270_000),
+        **refining(110_000, 240_000),
     },
-    "dmc/walker-walk": {"sac.updates_per_step": 0.5, **_ANY_TASK},
     # With the preset's few updates a step, it stalls at half of the return.
     "dmc/ball_in_cup-catch": {
         "frames": 200_000,
