@@ -26,7 +26,6 @@ _BY_TASK: dict[str, dict[str, Any]] = {
         "sac.muon_every": 2,
         **refining(110_000, 240_000),
     },
-    "dmc/walker-walk": {"sac.updates_per_step": 0.4, **_ANY_TASK},
     # With the preset's few updates a step, it stalls at half of the return.
     "dmc/ball_in_cup-catch": {
         "frames": 200_000,
