@@ -21,7 +21,7 @@ _ANY_TASK = refining(250_000, 450_000)
 _BY_TASK: dict[str, dict[str, Any]] = {
     "dmc/cartpole-swingup": {
         "frames": 320_000,
-        "observation.render": "scored",  # unsmoothed edges make the thin pole flicker
+        "observation.render": "scored",  # unsmoothed edges draw the thin pole less exactly
         "sac.updates_per_step": 0.4,
         "sac.muon_every": 2,
         **refining(110_000, 240_000),
