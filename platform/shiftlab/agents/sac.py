@@ -21,6 +21,7 @@ from shiftlab.agents.sac_networks import SacCritics, SacPolicy
 from shiftlab.agents.terms import Metrics, add_terms, own_metrics
 from shiftlab.seeding import numpy_rng
 from shiftlab.settings.footprint import replay_capacity
+from shiftlab.settings.schema import Sac
 
 
 class Due(NamedTuple):
@@ -61,7 +62,7 @@ class SacAgent(Agent):
     ) -> None:
         super().__init__(method, policy, critics, actions, pictures)
         settings, sac = method.settings, method.sac
-        self.sac, self.policy, self.critics, method.networks = sac, policy, critics, critics.extra
+        self.policy, self.critics, method.networks = policy, critics, critics.extra
         room = replay_room(self.device, settings.resources.gpus)
         sizes = replay_capacity(settings), settings.observation_shape, actions.size, settings.num_envs
         self.replay = Replay(*sizes, self.device, room, settings.traits.vector_size)
@@ -82,13 +83,18 @@ class SacAgent(Agent):
         if critics.target_encoder is not None:
             self._followers.append((Follower(critics.target_encoder, policy.encoder), sac.encoder_target_rate))
 
+    @property
+    def sac(self) -> Sac:
+        """With each scheduled setting at its present value."""
+        return self.method.sac
+
     def start_from(self, saved: nn.Module) -> None:
         super().start_from(saved)
         for follower, _ in self._followers:
             follower.step(1.0)
 
     def _set_rates(self) -> None:
-        sac = self.method.sac
+        sac = self.sac
         self.optimizers["critic"].set_rates(sac.learning_rate, sac.muon_rate)
         self.optimizers["actor"].set_rates(sac.learning_rate, sac.muon_rate)
         self.optimizers["temperature"].set_rates(sac.temperature_rate)
@@ -111,10 +117,9 @@ class SacAgent(Agent):
             self._update_from_replay(self._updates_owed(self.settings.num_envs))
 
     def _update_from_replay(self, times: int) -> None:
-        sac = self.method.sac  # as scheduled by now
         for _ in range(times):
             rng = numpy_rng(self.settings.seed, "replay", self.updates)
-            self.update(self.replay.sample(sac.batch_size, sac.n_step, sac.discount, rng))
+            self.update(self.replay.sample(self.sac.batch_size, self.sac.n_step, self.sac.discount, rng))
 
     def update(self, batch: Batch) -> None:
         step = self._compiled_step if self.settings.resources.compile else self._step
@@ -191,6 +196,6 @@ class SacAgent(Agent):
         self.optimizers["actor"].minimize(loss, muon_steps)
         if not self.policy.actor.has_entropy:
             return {"actor_loss": loss}
-        wanted = self.method.sac.target_entropy * actions.shape[1]
+        wanted = self.sac.target_entropy * actions.shape[1]
         self.optimizers["temperature"].minimize(temperature_loss(alpha, entropy, wanted))
         return {"actor_loss": loss, "temperature": alpha, "entropy": entropy}
